@@ -1,0 +1,19 @@
+"""Deepshelf: a DeepSeek deep agent whose skills, memory and documents are one virtual filesystem."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from agent.assembly import build_agent
+    from agent.vfs.mounts import build_backend
+
+__all__ = ["build_agent", "build_backend"]
+
+_HOMES = {"build_agent": "agent.assembly", "build_backend": "agent.vfs.mounts"}
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that the command line starts without importing the agent stack.
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,10 @@
+"""Limits on what users and the model write."""
+
+MB = 1024 * 1024
+
+FILE_BYTES = 1 * MB
+UPLOAD_BYTES = 20 * MB
+EXTRACTED_CHARS = 5_000_000
+PATH_BYTES = 1024
+USER_FILES = 50_000
+USER_BYTES = 2048 * MB

@@ -1,0 +1,150 @@
+"""Every setting, read from the environment and checked in one place. `.env.example` explains them."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+
+DEFAULT_PORT = 2024
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries skills/ and langgraph.json inside the package; a checkout has them beside it.
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+
+_SWITCH = dict.fromkeys(("on", "true", "yes", "1", "enabled"), True) | dict.fromkeys(
+    ("off", "false", "no", "0", "disabled"), False
+)
+_WEB = ("http", "https")
+POSTGRES_SCHEMES = ("postgresql", "postgres")
+
+
+class SettingsError(ValueError):
+    """A setting cannot be used. The message names it and says what it takes."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    deepseek_api_key: str | None = field(repr=False)
+    deepseek_api_base: str | None
+    model: str
+    thinking: bool
+    compact_at_tokens: int | None
+    max_model_calls: int
+    storage: str
+    data_dir: Path
+    skills_dir: Path
+    api_keys: Mapping[str, str] = field(repr=False)  # key -> name
+    jwks_url: str | None
+    jwt_issuer: str | None
+    jwt_audience: str | None
+    lock_url: str | None = field(repr=False)
+    smtp_url: str | None = field(repr=False)
+    mail_from: str | None
+    url: str
+    key: str | None = field(repr=False)
+
+    @property
+    def has_sign_in(self) -> bool:
+        return bool(self.api_keys or self.jwks_url)
+
+
+def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
+    env = _Environment(os.environ if environ is None else environ)
+    settings = Settings(
+        deepseek_api_key=env.text("DEEPSEEK_API_KEY"),
+        deepseek_api_base=env.url("DEEPSEEK_API_BASE", _WEB) or env.url("DEEPSEEK_BASE_URL", _WEB),
+        model=env.text("DEEPSHELF_MODEL") or "deepseek-flash",
+        thinking=_SWITCH[env.choice("DEEPSHELF_THINKING", tuple(_SWITCH))],
+        compact_at_tokens=env.number("DEEPSHELF_COMPACT_AT_TOKENS"),
+        max_model_calls=env.number("DEEPSHELF_MAX_MODEL_CALLS") or 60,
+        storage=env.choice("DEEPSHELF_STORAGE", ("platform", "disk")),
+        data_dir=env.folder("DEEPSHELF_DATA_DIR") or user_data_path("deepshelf", appauthor=False),
+        skills_dir=env.folder("DEEPSHELF_SKILLS_DIR", must_exist=True) or BUNDLED / "skills",
+        api_keys=_api_keys(env.text("DEEPSHELF_API_KEYS")),
+        jwks_url=env.url("DEEPSHELF_JWKS_URL", _WEB),
+        jwt_issuer=env.text("DEEPSHELF_JWT_ISSUER"),
+        jwt_audience=env.text("DEEPSHELF_JWT_AUDIENCE"),
+        lock_url=env.url("DEEPSHELF_LOCK_URL", POSTGRES_SCHEMES),
+        smtp_url=env.url("DEEPSHELF_SMTP_URL", ("smtp", "smtp+starttls", "smtps")),
+        mail_from=env.text("DEEPSHELF_MAIL_FROM"),
+        url=(env.url("DEEPSHELF_URL", _WEB) or f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/"),
+        key=env.text("DEEPSHELF_KEY"),
+    )
+    oidc = (settings.jwks_url, settings.jwt_issuer, settings.jwt_audience)
+    if any(oidc) and not all(oidc):
+        raise SettingsError(
+            "Set DEEPSHELF_JWKS_URL, DEEPSHELF_JWT_ISSUER and DEEPSHELF_JWT_AUDIENCE together: "
+            "without all three, a token made for another application would sign in."
+        )
+    if settings.smtp_url and not settings.mail_from:
+        raise SettingsError("DEEPSHELF_SMTP_URL is set, so set DEEPSHELF_MAIL_FROM to the sender's address.")
+    return settings
+
+
+@dataclass(frozen=True)
+class _Environment:
+    values: Mapping[str, str]
+
+    def text(self, name: str) -> str | None:
+        return self.values.get(name, "").strip() or None
+
+    def choice(self, name: str, choices: tuple[str, ...]) -> str:
+        """One of `choices`; the first is the default."""
+        value = (self.text(name) or choices[0]).lower()
+        if value not in choices:
+            raise SettingsError(f"{name} is {value!r}; use one of {', '.join(choices)}.")
+        return value
+
+    def number(self, name: str) -> int | None:
+        value = self.text(name)
+        if value is None:
+            return None
+        if not value.isdecimal() or int(value) < 1:
+            raise SettingsError(f"{name} is {value!r}; use a whole number above 0, in digits only.")
+        return int(value)
+
+    def folder(self, name: str, *, must_exist: bool = False) -> Path | None:
+        value = self.text(name)
+        if value is None:
+            return None
+        path = Path(value).expanduser().absolute()
+        if not path.is_dir() and (must_exist or path.exists()):
+            raise SettingsError(f"{name} is {value!r}, which is not a folder.")
+        return path
+
+    def url(self, name: str, schemes: tuple[str, ...]) -> str | None:
+        value = self.text(name)
+        if value is None:
+            return None
+        try:
+            parts = urlsplit(value)
+            # libpq also takes a socket folder or several hosts, so it checks the rest itself.
+            usable = parts.scheme in schemes and (
+                schemes == POSTGRES_SCHEMES or (bool(parts.hostname) and parts.port != 0)
+            )
+        except ValueError:
+            usable = False
+        if not usable:
+            # The value is left out: it may hold a password.
+            forms = " or ".join(f"{scheme}://host:port" for scheme in schemes)
+            raise SettingsError(
+                f"{name} is not a usable URL; write it as {forms}, percent-encoding any password."
+            )
+        return value
+
+
+def _api_keys(value: str | None) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for position, entry in enumerate((value or "").split(","), start=1):
+        if not entry.strip():
+            continue
+        # The last colon divides, so that a name may hold colons.
+        name, _, key = (part.strip() for part in entry.rpartition(":"))
+        if not name or not key or not key.isascii():
+            raise SettingsError(f"Entry {position} of DEEPSHELF_API_KEYS is not name:key with an ASCII key.")
+        if names.setdefault(key, name) != name:
+            raise SettingsError(f"DEEPSHELF_API_KEYS gives {names[key]!r} and {name!r} the same key.")
+    return names

@@ -1,0 +1,17 @@
+import os
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, tmp_path):
+    """No test sees the developer's keys, settings or data folder."""
+    for name in list(os.environ):
+        if name.startswith(("DEEPSEEK_", "DEEPSHELF_", "LANGSMITH_", "LANGCHAIN_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("DEEPSHELF_DATA_DIR", str(tmp_path / "data"))
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
