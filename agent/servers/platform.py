@@ -1,0 +1,73 @@
+"""Which server this process is, and where that server keeps its store and database."""
+
+import ipaddress
+import os
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+from urllib.parse import urlsplit
+
+from agent.settings import POSTGRES_SCHEMES, Settings
+
+if TYPE_CHECKING:
+    from langgraph.store.base import BaseStore
+
+# Aegra does not know the address it listens on, so `deepshelf serve` leaves it here. Not a setting.
+BOUND_HOST = "_DEEPSHELF_BOUND_HOST"
+
+
+def is_aegra() -> bool:
+    return "aegra_api" in sys.modules
+
+
+def is_langgraph_server() -> bool:
+    """The development server, which `deepshelf serve` also runs, or a cloud image."""
+    return "LANGSERVE_GRAPHS" in os.environ and not is_aegra()
+
+
+def is_development_server() -> bool:
+    return is_langgraph_server() and os.environ.get("LANGSMITH_LANGGRAPH_API_VARIANT") == "local_dev"
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def is_local() -> bool:
+    """Running inside a server that only this machine can reach."""
+    if is_aegra():
+        return is_loopback(os.environ.get(BOUND_HOST))
+    # The URL holds the bind host, or the public address under --tunnel.
+    return is_development_server() and is_loopback(urlsplit(os.environ.get("LANGGRAPH_API_URL", "")).hostname)
+
+
+def is_deployment() -> bool:
+    """Running inside a server that other machines can reach. False in plain library use."""
+    return (is_aegra() or is_langgraph_server()) and not is_local()
+
+
+def lock_url(settings: Settings) -> str | None:
+    """The PostgreSQL that holds locks between processes, if there is one."""
+    if settings.lock_url:
+        return settings.lock_url
+    if is_aegra():
+        return cast(str, import_module("aegra_api.settings").settings.db.database_url_sync)
+    if is_langgraph_server():
+        for name in ("DATABASE_URI", "POSTGRES_URI"):
+            url = os.environ.get(name, "")
+            if url.partition("://")[0] in POSTGRES_SCHEMES:
+                return url
+    return None
+
+
+async def platform_store() -> "BaseStore":
+    """The store that the server gives its runs, for code outside a run."""
+    if is_aegra():
+        return cast("BaseStore", import_module("aegra_api.core.database").db_manager.get_store())
+    if is_langgraph_server():
+        # Not langgraph.config.get_store(): in a route, that ignores a configured store.
+        return cast("BaseStore", await import_module("langgraph_api.store").get_store())
+    raise RuntimeError("There is no platform store outside a server; pass a store of your own.")

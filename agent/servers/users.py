@@ -1,0 +1,39 @@
+"""Whose files a run or a request acts on."""
+
+from agent.identity import LOCAL, as_user_id
+from agent.servers.platform import is_aegra, is_deployment, is_local
+from agent.settings import load_settings
+
+# What servers call a caller whom nobody verified: our own hook without sign-in, and the development
+# server on Studio's header. Sign-in returns opaque ids, so no real user has one of these names.
+_UNVERIFIED = (LOCAL, "langgraph-studio-user")
+
+
+class NoUserError(PermissionError):
+    """The caller is not signed in, on a server where that is needed."""
+
+
+def run_user(user: object | None) -> str:
+    """The storage id for `runtime.server_info.user`, or for a request's user."""
+    identity = getattr(user, "identity", None)
+    # Aegra makes everyone `anonymous` when the auth file fails to load.
+    if identity and identity not in _UNVERIFIED and not (is_aegra() and identity == "anonymous"):
+        return as_user_id(identity)
+    if is_deployment() or (is_local() and load_settings().has_sign_in):
+        raise NoUserError(
+            "Nobody is signed in, and this server keeps files only for signed-in users. "
+            "Send a key from DEEPSHELF_API_KEYS, or a token from the provider at DEEPSHELF_JWKS_URL."
+        )
+    return LOCAL
+
+
+def current_user() -> str:
+    """The storage id of the run in progress, from any node, tool or subagent."""
+    from langgraph.config import get_config
+
+    try:
+        configurable = get_config().get("configurable", {})
+    except RuntimeError:
+        configurable = {}
+    # Every server overwrites this key, which is also the source of `runtime.server_info.user`.
+    return run_user(configurable.get("langgraph_auth_user"))
