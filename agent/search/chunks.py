@@ -1,0 +1,79 @@
+"""Cuts a file into chunks, which are indexed, and a chunk into spans, at which a passage may begin."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+CHUNK_CHARS = 1500
+SPAN_CHARS = 240
+PASSAGE_CHARS = 500
+HEADING_CHARS = 160
+
+HEADING = re.compile(r"^(#{1,6}) .*", re.MULTILINE)
+# From the best place to cut to the worst.
+_BREAKS = (
+    ("\n",),
+    ("。", "！", "？", "；", ". ", "! ", "? ", "; "),
+    (" ", "\t", "，", "、"),
+    (",", ";", "|"),
+)
+_WORD_TAIL = re.compile(r"[A-Za-z0-9@._-]{1,64}\Z")
+
+Outline = dict[int, str]
+
+
+class Chunk(NamedTuple):
+    offset: int
+    line: int
+    headings: str
+    """The file's first line, be it a title or a table's header, then the headings in force, one a line."""
+    body: str
+    after: str
+    """What follows the body, for a passage to run on into."""
+
+
+def chunks(text: str) -> Iterator[Chunk]:
+    title = text[:HEADING_CHARS].lstrip().partition("\n")[0]
+    outline: Outline = {}
+    start, line = 0, 1
+    while start < len(text):
+        end = _cut(text, start, CHUNK_CHARS)
+        body = text[start:end]
+        headings = "\n".join([title, *outline.values()]) if start else ""
+        yield Chunk(start, line, headings, body, text[end : end + PASSAGE_CHARS])
+        if "# " in body:
+            for heading in HEADING.finditer(body):
+                outline = nest(outline, len(heading[1]), heading[0][:HEADING_CHARS])
+        start, line = end, line + body.count("\n")
+
+
+def nest(outline: Outline, level: int, heading: str) -> Outline:
+    """The headings in force once this one is passed."""
+    return {depth: text for depth, text in outline.items() if depth < level} | {level: heading}
+
+
+def spans(text: str) -> list[tuple[int, str]]:
+    """(offset, text) of each line that is not blank; a long line gives several."""
+    found = []
+    offset = 0
+    for line in text.split("\n"):
+        start = 0
+        while start < len(line):
+            end = _cut(line, start, SPAN_CHARS)
+            if not (span := line[start:end]).isspace():
+                found.append((offset + start, span))
+            start = end
+        offset += len(line) + 1
+    return found
+
+
+def _cut(text: str, start: int, size: int) -> int:
+    end = start + size
+    if end >= len(text):
+        return len(text)
+    for marks in _BREAKS:
+        found = [at + len(mark) for mark in marks if (at := text.rfind(mark, start + size // 3, end)) >= 0]
+        if found:
+            return max(found)
+    tail = _WORD_TAIL.search(text, end - 64, end)
+    return tail.start() if tail else end

@@ -1,0 +1,84 @@
+"""A question as weighted terms. Nothing in it is an operator."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from agent.search.terms import HAN, WORD, Analyser, fold
+
+MAX_CHARS = 1000
+MAX_TERMS = 64
+# A pair of characters that straddles two words is often an accident, but may be a name cut in two.
+STRADDLING = 0.4
+
+_ENGLISH = """a about am an and any are as at be been by can could d did do does for from had has have he her
+him his how i if in into is it its ll m many me much my of on or our re s she should so t tell that the their
+them there these they this to us ve was we were what when where which who whom whose why will with would you
+your"""
+_CHINESE = """的 了 吗 呢 吧 啊 呀 是 在 有 和 与 或 及 把 被 给 对 从 到 要 会 能 都 也 还 就 又 得 地 个 我 你
+他 她 它 这 那 哪 谁 几 啥 多 来 去 该 请 我们 你们 他们 咱们 这个 那个 什么 怎么 怎样 怎么样 怎么办 如何
+为什么 多少 多久 哪个 哪些 哪里 哪儿 哪天 哪家 哪位 几点 几号 几个 时候 是否 是不是 有没有 能不能 可以 需要
+应该 请问 一下 帮我 来着"""
+_FILLER = frozenset((_ENGLISH + " " + _CHINESE).split())
+# "IT" and a "Will" in mid-sentence are not filler.
+_NAME = re.compile(r"(?<![A-Za-z])[A-Z]{2,}(?![a-z])|(?<=[a-z] )[A-Z][a-z]+")
+_COMPOUND = re.compile(r"[a-z0-9]+(?:[-_.@/:+][a-z0-9]+)+|[a-z]+[+#]+")
+
+
+@dataclass(frozen=True)
+class Query:
+    terms: dict[str, float]
+    """Index terms and their weights. A hit has at least one."""
+    phrases: tuple[str, ...]
+    """Folded text that is worth more when it stands just so: an address, a date, two words in a row."""
+    characters: tuple[str, ...]
+    """The characters of Chinese words, which only break ties: 报账 is nearer to 报销 than 出差 is."""
+
+
+def parse(text: str) -> Query:
+    text = text.strip()[:MAX_CHARS]
+    folded = fold(text)
+    filler = _FILLER if text.isupper() and " " in text else _FILLER - set(map(fold, _NAME.findall(text)))
+    terms = _terms(folded, filler) or _terms(folded, frozenset())
+    terms = dict(sorted(terms.items(), key=lambda item: -item[1])[:MAX_TERMS])
+    in_a_row = [
+        f"{first} {second}"
+        for first, second in pairwise(WORD.findall(folded))
+        if first not in filler and second not in filler
+    ]
+    phrases = dict.fromkeys(_COMPOUND.findall(folded) + [pair for pair in in_a_row if pair in folded])
+    characters = dict.fromkeys(char for term in terms if HAN.match(term) for char in term)
+    return Query(
+        terms, tuple(phrases)[:MAX_TERMS], tuple(char for char in characters if char not in terms)[:MAX_TERMS]
+    )
+
+
+def _terms(folded: str, filler: frozenset[str]) -> dict[str, float]:
+    analyser = Analyser()
+    words = WORD.findall(folded)
+    unwanted = {analyser.stem(word) for word in words} - {analyser.stem(w) for w in words if w not in filler}
+    spaced = " ".join(analyser[piece] for piece in HAN.sub(" ", folded).split())
+    terms = {term: 1.0 for term in spaced.split() if term not in unwanted}
+    for run in HAN.findall(folded):
+        for term, weight in _chinese(run, filler):
+            terms[term] = max(weight, terms.get(term, 0.0))
+    return terms
+
+
+def _chinese(run: str, filler: frozenset[str]) -> list[tuple[str, float]]:
+    import rjieba  # type: ignore[import-untyped]
+
+    words: list[str] = rjieba.cut(run)
+    terms = []
+    for word in words:
+        if word in filler:
+            continue
+        if len(word) == 1:
+            terms.append((word, 0.6))
+        # A long word has more pairs, but is still one word.
+        terms += [(a + b, (len(word) - 1) ** -0.5) for a, b in pairwise(word)]
+    for first, second in pairwise(words):
+        # Beside a lone character, filler may be half of a name.
+        if (first not in filler and second not in filler) or len(first + second) == 2:
+            terms.append((first[-1] + second[0], STRADDLING))
+    return terms
