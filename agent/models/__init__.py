@@ -1,0 +1,15 @@
+"""The chat model: which one is used, what it can do, and what its failures mean."""
+
+from agent.models.errors import ModelError, explain
+from agent.models.factory import build_model, cache_user, context_window, takes_images
+from agent.models.replies import unfinished
+
+__all__ = [
+    "ModelError",
+    "build_model",
+    "cache_user",
+    "context_window",
+    "explain",
+    "takes_images",
+    "unfinished",
+]

@@ -1,0 +1,70 @@
+"""Message content in the forms DeepSeek takes: a string, or text and image parts."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+
+_IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
+_ATTACHMENTS = ("image", "image_url", "file", "document", "audio", "input_audio", "video", "text-plain")
+
+
+def for_deepseek(message: BaseMessage, *, images: bool) -> BaseMessage:
+    if isinstance(message.content, str):
+        return message
+    content: str | list[dict[str, Any]]
+    if isinstance(message, AIMessage):
+        content = str(message.text)
+    else:
+        images = images and isinstance(message, HumanMessage | ToolMessage)
+        parts = [_part(block, images) for block in message.content_blocks]
+        only_text = all(part["type"] == "text" for part in parts)
+        content = _joined([part["text"] for part in parts]) if only_text else parts
+    return message.model_copy(update={"content": content})
+
+
+def reasoning_of(message: BaseMessage) -> str:
+    """The reasoning to send back with an assistant message. DeepSeek demands some, so never nothing."""
+    if stored := message.additional_kwargs.get("reasoning_content"):
+        return str(stored)
+    blocks = [] if isinstance(message.content, str) else message.content_blocks
+    # A space, since a gateway may drop an empty field.
+    return "".join(block.get("reasoning", "") for block in blocks if block["type"] == "reasoning") or " "
+
+
+def _joined(texts: list[str]) -> str:
+    """A blank line between blocks, unless a block brings its own line break."""
+    return "".join(f"\n\n{text}" if n and not text.startswith("\n") else text for n, text in enumerate(texts))
+
+
+def _part(block: Mapping[str, Any], images: bool) -> dict[str, Any]:
+    if block["type"] == "non_standard":
+        block = block["value"]
+    kind, mime_type = block.get("type"), block.get("mime_type")
+    if kind in ("text", "text-plain") and isinstance(block.get("text"), str):
+        return _text(block["text"])
+    if kind not in _ATTACHMENTS:
+        return _text(json.dumps(block, ensure_ascii=False, default=str))
+    if kind != "image":
+        return _text(
+            f"[An attachment ({mime_type or kind}) is left out: this model cannot read it in a message. "
+            "A document can be read once it is in /uploads/.]"
+        )
+    if not images:
+        return _text("[An image is left out: this model does not take images.]")
+    if url := _image_url(block):
+        return {"type": "image_url", "image_url": {"url": url}}
+    return _text("[An image is left out: this model takes only JPEG, PNG, GIF and WebP.]")
+
+
+def _image_url(block: Mapping[str, Any]) -> str | None:
+    url = str(block.get("url") or "")
+    if block.get("base64"):
+        url = f"data:{block.get('mime_type')};base64,{block['base64']}"
+    usable = ("http://", "https://", *(f"data:{mime_type};base64," for mime_type in _IMAGE_TYPES))
+    return url if url.startswith(usable) else None
+
+
+def _text(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}

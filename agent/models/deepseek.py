@@ -1,0 +1,120 @@
+"""`ChatDeepSeek`, brought in line with what the service demands."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from json import JSONDecodeError
+from typing import Any
+
+import openai
+from langchain_core.exceptions import ModelConnectionError, ModelTimeoutError
+from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import AIMessageChunk
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_deepseek import ChatDeepSeek
+from pydantic import Field
+
+from agent.models.content import for_deepseek, reasoning_of
+from agent.models.errors import ModelError, explain_deepseek
+from agent.models.replies import INCOMPLETE
+
+THINKING_OFF = {"thinking": {"type": "disabled"}}
+
+_NO_ANSWER = (
+    "DeepSeek closed the connection without an answer, as it does when overloaded; "
+    "send the message again in a few minutes, and check DEEPSEEK_API_BASE if this lasts."
+)
+
+
+class DeepSeek(ChatDeepSeek):
+    stream_usage: bool | None = True
+    # DeepSeek may queue a request for ten minutes, sending only keep-alives. The default gives up after two.
+    stream_chunk_timeout: float | None = Field(default=660, exclude=True)
+
+    def _get_request_payload(
+        self, input_: LanguageModelInput, *, stop: list[str] | None = None, **kwargs: Any
+    ) -> dict[str, Any]:
+        images = bool(self.profile and self.profile.get("image_inputs"))
+        messages = [for_deepseek(m, images=images) for m in self._convert_input(input_).to_messages()]
+        # Past ChatDeepSeek's own version, which turns a tool's image into base64 text.
+        payload = super(ChatDeepSeek, self)._get_request_payload(messages, stop=stop, **kwargs)
+        body = {**(self.extra_body or {}), **(kwargs.get("extra_body") or {})}
+        if payload.get("tool_choice") not in (None, "auto", "none"):
+            body |= THINKING_OFF  # a tool cannot be forced while thinking
+            if self._is_azure_endpoint:
+                payload["tool_choice"] = "required"  # Azure takes no tool's name
+        thinking = body.get("thinking") != THINKING_OFF["thinking"]
+        for message, sent in zip(messages, payload["messages"], strict=True):
+            if sent["role"] == "assistant":
+                sent["content"] = sent["content"] or ""
+                if thinking:
+                    sent["reasoning_content"] = reasoning_of(message)
+        return payload | {"extra_body": body}
+
+    def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
+        for attempt in self._attempts():
+            with attempt.watch():
+                return super()._generate(*args, **kwargs)
+        raise ModelError(_NO_ANSWER, is_retryable=True)
+
+    async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
+        for attempt in self._attempts():
+            with attempt.watch():
+                return await super()._agenerate(*args, **kwargs)
+        raise ModelError(_NO_ANSWER, is_retryable=True)
+
+    def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
+        for attempt in self._attempts():
+            with attempt.watch():
+                yield from map(attempt.note, super()._stream(*args, **kwargs))
+            if attempt.answered:
+                yield from attempt.ending()
+                return
+        raise ModelError(_NO_ANSWER, is_retryable=True)
+
+    async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
+        for attempt in self._attempts():
+            with attempt.watch():
+                async for chunk in super()._astream(*args, **kwargs):
+                    yield attempt.note(chunk)
+            if attempt.answered:
+                for chunk in attempt.ending():
+                    yield chunk
+                return
+        raise ModelError(_NO_ANSWER, is_retryable=True)
+
+    def _attempts(self) -> Iterator["_Attempt"]:
+        """For a 200 with no answer in it, which the client library does not retry."""
+        retries = openai.DEFAULT_MAX_RETRIES if self.max_retries is None else self.max_retries
+        return (_Attempt() for _ in range(1 + retries))
+
+
+class _Attempt:
+    """One request, and how far its answer got."""
+
+    answered = False
+    finished = False
+
+    def note(self, chunk: ChatGenerationChunk) -> ChatGenerationChunk:
+        self.answered = True
+        self.finished = self.finished or "finish_reason" in (chunk.generation_info or {})
+        return chunk
+
+    def ending(self) -> Iterator[ChatGenerationChunk]:
+        """Marks a stream that broke off. It is not retried here: its tokens have reached the client."""
+        if not self.finished:
+            info = {"finish_reason": INCOMPLETE}
+            yield ChatGenerationChunk(message=AIMessageChunk(content=""), generation_info=info)
+
+    @contextmanager
+    def watch(self) -> Iterator[None]:
+        """Ends quietly when the service hangs up, and explains its other failures."""
+        try:
+            yield
+        except JSONDecodeError:
+            return
+        except Exception as error:
+            if self.answered and isinstance(error, ModelConnectionError | ModelTimeoutError):
+                return
+            if explained := explain_deepseek(error):
+                raise explained from error
+            raise

@@ -1,0 +1,113 @@
+"""Whether a reply is whole. LangChain takes a cut-off one for finished, and would run its tool calls."""
+
+import json
+from typing import Any
+from uuid import UUID
+from weakref import WeakKeyDictionary
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, ToolCallChunk
+from langchain_core.messages.tool import invalid_tool_call
+from langchain_core.outputs import LLMResult
+
+INCOMPLETE = "incomplete"
+
+# Where providers say why they stopped. The most specific come first: `status` only says "incomplete".
+_FIELDS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "normalized_finish_reason", "status")
+_STOPS = {
+    "The reply was cut off at the output limit.": (
+        "length",
+        "model_length",
+        "max_tokens",
+        "model_context_window_exceeded",
+    ),
+    "The reply was cut off by the model's service.": (
+        "insufficient_system_resource",
+        "aborted",
+        "error",
+        INCOMPLETE,
+    ),
+    "The reply was stopped by the provider's content filter.": (
+        "content_filter",
+        "content_filtered",
+        "guardrail_intervened",
+        "safety",
+        "recitation",
+        "prohibited_content",
+    ),
+    "The reply held a malformed tool call.": ("malformed_function_call", "malformed_tool_use"),
+}
+_REASONS = {stop: reason for reason, stops in _STOPS.items() for stop in stops}
+
+
+def unfinished(message: AIMessage) -> str | None:
+    """Why this reply is not whole, so that none of its tool calls may run. None if it is whole."""
+    stops = [str(message.response_metadata.get(field)).lower() for field in _FIELDS]
+    if reason := next((_REASONS[stop] for stop in stops if stop in _REASONS), None):
+        return reason
+    # A refusal in words is an answer, but one that interrupts a tool call leaves the call half written.
+    if "refusal" in stops and message.tool_calls:
+        return _REASONS["content_filter"]
+    if message.invalid_tool_calls:
+        names = dict.fromkeys(call["name"] or "a tool" for call in message.invalid_tool_calls)
+        return f"The arguments for {', '.join(names)} were not a valid JSON object."
+    return None
+
+
+def is_json_object(arguments: str) -> bool:
+    """By LangChain's rules for a whole reply: no text means no arguments, and raw newlines pass."""
+    try:
+        return isinstance(json.loads(arguments or "{}", strict=False), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def with_strict_arguments(model: BaseChatModel) -> BaseChatModel:
+    """Have a model of ours report broken arguments as `invalid_tool_calls` when it streams, too."""
+    if model.callbacks is None or isinstance(model.callbacks, list):
+        model.callbacks = [*(model.callbacks or []), _StrictArguments()]
+    else:
+        model.callbacks = model.callbacks.copy()
+        model.callbacks.add_handler(_StrictArguments(), inherit=False)
+    return model
+
+
+class _StrictArguments(BaseCallbackHandler):
+    """Undoes LangChain's completion of half-written JSON, which turns half a file into a valid call.
+
+    A callback, because the raw text is gone from the merged message and this works for every provider.
+    """
+
+    run_inline = True
+    raise_error = True
+
+    def __init__(self) -> None:
+        # Weak keys: a cancelled call never reports its end.
+        self._chunks: WeakKeyDictionary[UUID, list[ToolCallChunk]] = WeakKeyDictionary()
+
+    def on_llm_new_token(self, token: Any, *, run_id: UUID, chunk: Any = None, **kwargs: Any) -> None:
+        if pieces := getattr(getattr(chunk, "message", None), "tool_call_chunks", None):
+            self._chunks.setdefault(run_id, []).extend(pieces)
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
+        written = _arguments_by_id(self._chunks.pop(run_id, []))
+        broken = {call_id: text for call_id, text in written.items() if not is_json_object(text)}
+        message = getattr(response.generations[0][0], "message", None) if broken else None
+        if isinstance(message, AIMessage):
+            message.invalid_tool_calls += [
+                invalid_tool_call(name=call["name"], args=broken[call["id"]], id=call["id"])
+                for call in message.tool_calls
+                if call["id"] in broken
+            ]
+            message.tool_calls = [call for call in message.tool_calls if call["id"] not in broken]
+
+
+def _arguments_by_id(chunks: list[ToolCallChunk]) -> dict[str | None, str]:
+    ids: dict[int | None, str] = {}  # only a call's first chunk names its id
+    pieces: dict[str | None, list[str]] = {}
+    for chunk in chunks:
+        if chunk["id"]:
+            ids[chunk["index"]] = chunk["id"]
+        pieces.setdefault(ids.get(chunk["index"]), []).append(chunk["args"] or "")
+    return {call_id: "".join(parts) for call_id, parts in pieces.items()}
