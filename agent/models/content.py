@@ -33,6 +33,15 @@ def reasoning_of(message: BaseMessage) -> str:
     return "".join(block.get("reasoning", "") for block in blocks if block["type"] == "reasoning") or " "
 
 
+def sendable(value: Any) -> Any:
+    """Without lone surrogates: they have no UTF-8 form, so one would fail every later request of a thread."""
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, dict):
+        return {key: sendable(item) for key, item in value.items()}
+    return [sendable(item) for item in value] if isinstance(value, list) else value
+
+
 def _joined(texts: list[str]) -> str:
     """A blank line between blocks, unless a block brings its own line break."""
     return "".join(f"\n\n{text}" if n and not text.startswith("\n") else text for n, text in enumerate(texts))

@@ -6,16 +6,17 @@ from json import JSONDecodeError
 from typing import Any
 
 import openai
-from langchain_core.exceptions import ModelConnectionError, ModelTimeoutError
+from langchain_core.exceptions import ModelTimeoutError
 from langchain_core.language_models import LanguageModelInput
-from langchain_core.messages import AIMessageChunk
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages.tool import invalid_tool_call
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_deepseek import ChatDeepSeek
 from pydantic import Field
 
-from agent.models.content import for_deepseek, reasoning_of
+from agent.models.content import for_deepseek, reasoning_of, sendable
 from agent.models.errors import ModelError, explain_deepseek
-from agent.models.replies import INCOMPLETE
+from agent.models.replies import INCOMPLETE, is_json_object
 
 THINKING_OFF = {"thinking": {"type": "disabled"}}
 
@@ -34,9 +35,10 @@ class DeepSeek(ChatDeepSeek):
         self, input_: LanguageModelInput, *, stop: list[str] | None = None, **kwargs: Any
     ) -> dict[str, Any]:
         images = bool(self.profile and self.profile.get("image_inputs"))
-        messages = [for_deepseek(m, images=images) for m in self._convert_input(input_).to_messages()]
+        messages = self._convert_input(input_).to_messages()
+        converted = [for_deepseek(message, images=images) for message in messages]
         # Past ChatDeepSeek's own version, which turns a tool's image into base64 text.
-        payload = super(ChatDeepSeek, self)._get_request_payload(messages, stop=stop, **kwargs)
+        payload = super(ChatDeepSeek, self)._get_request_payload(converted, stop=stop, **kwargs)
         body = {**(self.extra_body or {}), **(kwargs.get("extra_body") or {})}
         if payload.get("tool_choice") not in (None, "auto", "none"):
             body |= THINKING_OFF  # a tool cannot be forced while thinking
@@ -48,7 +50,27 @@ class DeepSeek(ChatDeepSeek):
                 sent["content"] = sent["content"] or ""
                 if thinking:
                     sent["reasoning_content"] = reasoning_of(message)
-        return payload | {"extra_body": body}
+        # They are plain JSON already. `extra_body` overrides the field and skips the client library's
+        # type walk, which is most of a long conversation's CPU time.
+        body["messages"] = sendable(payload["messages"])
+        if "tools" in payload and "response_format" not in payload:
+            body["tools"] = payload.pop("tools")
+        return payload | {"messages": [], "extra_body": body}
+
+    def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
+        # LangChain raises on arguments that are JSON but no object, so they go round its parser.
+        choices = getattr(response, "choices", None)
+        made = (choices[0].message.tool_calls or []) if choices else []
+        broken = [call for call in made if not is_json_object(call.function.arguments)]
+        if broken:
+            response.choices[0].message.tool_calls = [call for call in made if call not in broken]
+        result = super()._create_chat_result(response, generation_info)
+        if broken and isinstance(message := result.generations[0].message, AIMessage):
+            message.invalid_tool_calls += [
+                invalid_tool_call(name=call.function.name, args=call.function.arguments, id=call.id)
+                for call in broken
+            ]
+        return result
 
     def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
         for attempt in self._attempts():
@@ -113,8 +135,14 @@ class _Attempt:
         except JSONDecodeError:
             return
         except Exception as error:
-            if self.answered and isinstance(error, ModelConnectionError | ModelTimeoutError):
+            if _hung_up(error) or (self.answered and isinstance(error, ModelTimeoutError | TimeoutError)):
                 return
             if explained := explain_deepseek(error):
                 raise explained from error
             raise
+
+
+def _hung_up(error: BaseException | None) -> bool:
+    """Whether an open connection broke. By name, since the client library brings its own fork of httpx."""
+    names = ("RemoteProtocolError", "ReadError")
+    return error is not None and (type(error).__name__ in names or _hung_up(error.__cause__))

@@ -23,6 +23,7 @@ class Reply:
     delay: float = 0  # seconds between streamed chunks
     keep_alives: int = 0  # keep-alive lines before the answer
     close: bool = False  # hang up after the keep-alives, with no answer
+    abrupt: bool = False  # drop the connection in place of ending the HTTP response
     status: int = 200  # otherwise `content` is the error message
 
 
@@ -148,6 +149,7 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    abrupt = False
 
     def log_message(self, *_):
         pass
@@ -175,7 +177,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(json.dumps({"error": error}), last=True)
 
     def _reply(self, body, reply, usage):
-        streamed = body.get("stream")
+        streamed, self.abrupt = body.get("stream"), reply.abrupt
         self._start(200, "text/event-stream" if streamed else "application/json")
         keep_alives = (": keep-alive\n\n" if streamed else "\n") * reply.keep_alives
         if reply.close:
@@ -196,12 +198,15 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Transfer-Encoding", "chunked")
         if status != 200:
             self.send_header("Retry-After-Ms", "1")  # keeps tests of retries quick
+        if self.server.fake.record or self.abrupt:
+            # A pooled connection would outlive its test's event loop and warn in a later test.
+            self.send_header("Connection", "close")
         self.end_headers()
 
     def _send(self, text, last=False):
         data = text.encode()
         chunk = b"%x\r\n%b\r\n" % (len(data), data) if data else b""
-        self.wfile.write(chunk + (b"0\r\n\r\n" if last else b""))
+        self.wfile.write(chunk + (b"0\r\n\r\n" if last and not self.abrupt else b""))
 
 
 def _completion(body, reply, usage):
