@@ -16,6 +16,7 @@ from pydantic import Field
 
 from agent.models.content import for_deepseek, reasoning_of, sendable
 from agent.models.errors import ModelError, explain_deepseek
+from agent.models.loops import for_this_loop
 from agent.models.replies import INCOMPLETE, is_json_object
 
 THINKING_OFF = {"thinking": {"type": "disabled"}}
@@ -79,9 +80,10 @@ class DeepSeek(ChatDeepSeek):
         raise ModelError(_NO_ANSWER, is_retryable=True)
 
     async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
+        model = await self._on_this_loop()
         for attempt in self._attempts():
             with attempt.watch():
-                return await super()._agenerate(*args, **kwargs)
+                return await super(DeepSeek, model)._agenerate(*args, **kwargs)
         raise ModelError(_NO_ANSWER, is_retryable=True)
 
     def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
@@ -94,15 +96,24 @@ class DeepSeek(ChatDeepSeek):
         raise ModelError(_NO_ANSWER, is_retryable=True)
 
     async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
+        model = await self._on_this_loop()
         for attempt in self._attempts():
             with attempt.watch():
-                async for chunk in super()._astream(*args, **kwargs):
+                async for chunk in super(DeepSeek, model)._astream(*args, **kwargs):
                     yield attempt.note(chunk)
             if attempt.answered:
                 for chunk in attempt.ending():
                     yield chunk
                 return
         raise ModelError(_NO_ANSWER, is_retryable=True)
+
+    async def _on_this_loop(self) -> "DeepSeek":
+        if self.http_async_client or not self.root_async_client:
+            return self  # the caller brought its own client
+        client = await for_this_loop(self.root_async_client)
+        if client is self.root_async_client:
+            return self
+        return self.model_copy(update={"root_async_client": client, "async_client": client.chat.completions})
 
     def _attempts(self) -> Iterator["_Attempt"]:
         """For a 200 with no answer in it, which the client library does not retry."""
