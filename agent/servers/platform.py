@@ -12,7 +12,7 @@ from agent.settings import POSTGRES_SCHEMES, Settings
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
 
-# Aegra does not know the address it listens on, so `deepshelf serve` leaves it here. Not a setting.
+# Left by `deepshelf serve`, since Aegra does not know the address it listens on. Not a setting.
 BOUND_HOST = "_DEEPSHELF_BOUND_HOST"
 
 
@@ -27,6 +27,11 @@ def is_langgraph_server() -> bool:
 
 def is_development_server() -> bool:
     return is_langgraph_server() and os.environ.get("LANGSMITH_LANGGRAPH_API_VARIANT") == "local_dev"
+
+
+def is_embedded() -> bool:
+    """`deepshelf serve` on SQLite."""
+    return is_development_server() and BOUND_HOST in os.environ
 
 
 def is_loopback(host: str | None) -> bool:

@@ -1,16 +1,30 @@
 """Whose files a run or a request acts on."""
 
+import os
+from functools import lru_cache
+
 from agent.identity import LOCAL, as_user_id
 from agent.servers.platform import is_aegra, is_deployment, is_local
-from agent.settings import load_settings
+from agent.settings import Settings, load_settings
 
 # What servers call a caller whom nobody verified: our own hook without sign-in, and the development
 # server on Studio's header. Sign-in returns opaque ids, so no real user has one of these names.
 _UNVERIFIED = (LOCAL, "langgraph-studio-user")
+_SIGN_IN = ("DEEPSHELF_API_KEYS", "DEEPSHELF_JWKS_URL", "DEEPSHELF_JWT_ISSUER", "DEEPSHELF_JWT_AUDIENCE")
 
 
 class NoUserError(PermissionError):
     """The caller is not signed in, on a server where that is needed."""
+
+
+def sign_in_settings() -> Settings:
+    """Only the sign-in settings: checking the others touches the disk, and this runs on every request."""
+    return _parse(tuple(os.environ.get(name, "") for name in _SIGN_IN))
+
+
+@lru_cache(maxsize=1)
+def _parse(values: tuple[str, ...]) -> Settings:
+    return load_settings(dict(zip(_SIGN_IN, values, strict=True)))
 
 
 def run_user(user: object | None) -> str:
@@ -19,7 +33,7 @@ def run_user(user: object | None) -> str:
     # Aegra makes everyone `anonymous` when the auth file fails to load.
     if identity and identity not in _UNVERIFIED and not (is_aegra() and identity == "anonymous"):
         return as_user_id(identity)
-    if is_deployment() or (is_local() and load_settings().has_sign_in):
+    if is_deployment() or (is_local() and sign_in_settings().has_sign_in):
         raise NoUserError(
             "Nobody is signed in, and this server keeps files only for signed-in users. "
             "Send a key from DEEPSHELF_API_KEYS, or a token from the provider at DEEPSHELF_JWKS_URL."

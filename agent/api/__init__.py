@@ -1,0 +1,1 @@
+"""The HTTP routes that Deepshelf adds to the platform's own."""

@@ -1,0 +1,28 @@
+"""An app with no routes yet, set up to behave the same on every server."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, HTTPException
+from fastapi.exception_handlers import http_exception_handler
+
+from agent.api.guard import Guard
+from agent.servers.config import server_config
+from agent.servers.platform import is_embedded
+from agent.settings import load_settings
+
+
+def new_app() -> FastAPI:
+    # A bad setting stops the server now, rather than failing each request.
+    settings = load_settings()
+    ledger = None
+    if is_embedded():
+        from agent.servers.ledger import Ledger
+
+        ledger = Ledger(settings.data_dir)
+    app = FastAPI(title="Deepshelf", version=version("deepshelf"), lifespan=ledger and ledger.lifespan)
+    if ledger:
+        app.add_middleware(ledger.middleware)
+    app.add_middleware(Guard, origins=server_config()["http"].get("cors", {}).get("allow_origins", []))
+    # Aegra would otherwise put in its own handler, whose errors have no `detail`.
+    app.exception_handler(HTTPException)(http_exception_handler)
+    return app

@@ -1,0 +1,97 @@
+"""Who is calling: an API key, an OIDC token, or the one user of a local server."""
+
+import asyncio
+import hmac
+import logging
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import jwt
+from langgraph_sdk import Auth
+
+from agent.identity import LOCAL, user_id
+from agent.servers.platform import is_local
+from agent.servers.users import sign_in_settings
+from agent.settings import Settings
+from agent.text import unstorable
+
+logger = logging.getLogger(__name__)
+
+NO_SIGN_IN = (
+    "Other machines can reach this server, so it needs sign-in. Set DEEPSHELF_API_KEYS=name:key, or "
+    "DEEPSHELF_JWKS_URL, DEEPSHELF_JWT_ISSUER and DEEPSHELF_JWT_AUDIENCE."
+)
+
+# No HMAC: the keys are public, so anyone could sign with them.
+_ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)] + ["EdDSA"]
+_CLOCK_SKEW_SECONDS = 30
+
+
+async def authenticate(headers: Mapping[Any, Any]) -> Auth.types.MinimalUserDict:
+    """The caller, under the opaque id: Aegra files the store API's items under whatever this returns."""
+    settings = sign_in_settings()
+    if not settings.has_sign_in:
+        if not is_local():
+            raise _refusal(NO_SIGN_IN)
+        return {"identity": LOCAL, "display_name": LOCAL}
+    secret = _secret(headers)
+    name = _key_holder(secret, settings) or await _token_subject(secret, settings)
+    return {"identity": user_id(name), "display_name": name}
+
+
+def _secret(headers: Mapping[Any, Any]) -> str:
+    # LangGraph's server passes bytes and Aegra passes text.
+    found = {_text(name).lower(): _text(value).strip() for name, value in headers.items()}
+    scheme, _, bearer = found.get("authorization", "").partition(" ")
+    secret = bearer.strip() if scheme.lower() == "bearer" else found.get("x-api-key", "")
+    if not secret:
+        raise _refusal("Sign in: send your key or token as `Authorization: Bearer ...`, or as `x-api-key`.")
+    return secret
+
+
+def _text(value: str | bytes) -> str:
+    return value.decode("latin-1") if isinstance(value, bytes) else value
+
+
+def _key_holder(secret: str, settings: Settings) -> str | None:
+    given = secret.encode()
+    names = [name for key, name in settings.api_keys.items() if hmac.compare_digest(key.encode(), given)]
+    return names[0] if names else None
+
+
+async def _token_subject(token: str, settings: Settings) -> str:
+    if not settings.jwks_url or token.count(".") != 2:
+        raise _refusal("This server does not know that key.")
+    try:
+        key = await asyncio.to_thread(_provider(settings.jwks_url).get_signing_key_from_jwt, token)
+        claims = jwt.decode(
+            token,
+            key,
+            algorithms=_ALGORITHMS,
+            issuer=settings.jwt_issuer,
+            audience=settings.jwt_audience,
+            leeway=_CLOCK_SKEW_SECONDS,
+            options={"require": ["exp", "sub"]},
+        )
+    except (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, OSError, ValueError) as error:
+        logger.warning("Cannot get signing keys from DEEPSHELF_JWKS_URL: %s", error)
+        raise _refusal("The server cannot get signing keys from DEEPSHELF_JWKS_URL. Try again.") from error
+    except jwt.PyJWTError as error:
+        reason = str(error).encode("ascii", "replace").decode()[:200]
+        raise _refusal(f"The token was refused: {reason}.") from error
+    subject = claims["sub"]
+    if not isinstance(subject, str) or not subject.strip() or unstorable(subject):
+        raise _refusal("The token was refused: its `sub` claim is not a name.")
+    return subject
+
+
+@lru_cache(maxsize=1)
+def _provider(url: str) -> jwt.PyJWKClient:
+    """Keeps the keys for five minutes, and asks again when a token names a new one."""
+    # Some providers' firewalls turn away urllib's own User-Agent.
+    return jwt.PyJWKClient(url, timeout=10, headers={"User-Agent": "deepshelf"})
+
+
+def _refusal(detail: str) -> Auth.exceptions.HTTPException:
+    return Auth.exceptions.HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})

@@ -1,0 +1,107 @@
+"""What a signed-in user may do through the store API: read their own items, and write their memories."""
+
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from langgraph_sdk import Auth
+
+from agent import limits
+from agent.auth.resources import forbidden, owner_of
+from agent.identity import user_id
+from agent.servers.platform import is_aegra
+from agent.text import unstorable
+
+_AEGRA_FIELD = {"search": "namespace_prefix", "list_namespaces": "prefix"}
+_MAX_DEPTH = 16
+_MAX_OTHER_FIELDS_BYTES = 4096
+
+
+async def own_memories_only(ctx: Auth.types.AuthContext, value: Any) -> dict[str, Any] | None:
+    user = owner_of(ctx)
+    # Stores run several users' operations as one batch, so one that the database rejects fails them all.
+    _check_storable(value)
+    _check_query(value)
+    field = _AEGRA_FIELD.get(ctx.action, "namespace") if is_aegra() else "namespace"
+    changes: dict[str, Any] = {field: _own_namespace(value.get(field) or (), user)}
+    if ctx.action not in ("get", "search", "list_namespaces"):
+        if changes[field] != ["users", user, "memories"]:
+            raise forbidden('Only the namespace ["memories"] can be changed through the store API.')
+        changes["key"] = _rooted(value["key"])
+    if ctx.action == "get" and changes[field] == ["users", user, "memories"]:
+        changes["key"] = _rooted(value["key"])
+    if ctx.action == "put":
+        _check_path(changes["key"])
+        _check_file(value["value"])
+    # Aegra takes changes as the result. LangGraph's server takes them in place, and a result as a filter.
+    if is_aegra():
+        return changes
+    value.update(changes)
+    return None
+
+
+def _own_namespace(namespace: Sequence[str], user: str) -> list[str]:
+    """`["memories"]`, `["users", id, "memories"]` and `["users", name, "memories"]` are one place."""
+    labels = list(namespace)
+    if labels[:1] == ["users"]:
+        if len(labels) > 1 and user not in (labels[1], user_id(labels[1])):
+            raise forbidden(f'That namespace is not yours. Yours is ["users", "{user}"].')
+        labels = labels[2:]
+    if not all(label and "." not in label for label in labels):
+        raise _invalid("A namespace label cannot be empty or hold a dot.")
+    return ["users", user, *labels]
+
+
+def _rooted(key: str) -> str:
+    return unicodedata.normalize("NFC", key if key.startswith("/") else f"/{key}")
+
+
+def _check_path(key: str) -> None:
+    if len(f"/memories{key}".encode()) > limits.PATH_BYTES:
+        raise _invalid(f"A path can be at most {limits.PATH_BYTES:,} bytes.")
+    if {"", ".", ".."} & set(key[1:].split("/")) or re.search(r"[\\\x00-\x1f]", key):
+        raise _invalid('The key is the path of a file below /memories, such as "/AGENTS.md".')
+
+
+def _check_file(file: Any) -> None:
+    content = file.get("content") if isinstance(file, dict) else None
+    if isinstance(content, list) and all(isinstance(line, str) for line in content):
+        content = "\n".join(content)
+    if not isinstance(content, str):
+        raise _invalid('A memory is stored as {"content": "its text", "encoding": "utf-8"}.')
+    if len(content.encode()) > limits.FILE_BYTES:
+        raise Auth.exceptions.HTTPException(413, f"A memory can be at most {limits.FILE_BYTES:,} bytes.")
+    if len(json.dumps(file | {"content": ""})) > _MAX_OTHER_FIELDS_BYTES:
+        raise Auth.exceptions.HTTPException(
+            413, f"The fields beside `content` can be at most {_MAX_OTHER_FIELDS_BYTES:,} bytes."
+        )
+
+
+def _check_query(value: dict[str, Any]) -> None:
+    for name in ("limit", "offset", "max_depth"):
+        if not 0 <= (value.get(name) or 0) < 2**31:
+            raise _invalid(f"`{name}` must be from 0 to {2**31 - 1:,}.")
+    for name, wanted in (value.get("filter") or {}).items():
+        if not re.fullmatch(r"\w+", name, re.ASCII) or not isinstance(wanted, str):
+            raise _invalid('A filter compares fields with text, as in {"encoding": "utf-8"}.')
+
+
+def _check_storable(value: Any, depth: int = 0) -> None:
+    if depth > _MAX_DEPTH:
+        raise _invalid(f"The request is nested more than {_MAX_DEPTH} deep.")
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list | tuple):
+        for part in value:
+            _check_storable(part, depth + 1)
+    elif isinstance(value, str) and (fault := unstorable(value)):
+        raise _invalid(f"The request holds {fault}, which cannot be stored.")
+    elif isinstance(value, int | float) and not (abs(value) < 2**63 and math.isfinite(value)):
+        raise _invalid("The request holds a number that cannot be stored.")
+
+
+def _invalid(detail: str) -> Auth.exceptions.HTTPException:
+    return Auth.exceptions.HTTPException(422, detail)

@@ -1,0 +1,77 @@
+"""`deepshelf serve`."""
+
+import webbrowser
+from typing import Any
+
+import click
+
+from agent.servers import load_env_file
+from agent.servers.config import server_config
+from agent.servers.launch import Address, StartError
+from agent.servers.platform import is_loopback
+from agent.settings import DEFAULT_PORT, Settings, SettingsError, load_settings
+
+
+@click.command()
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs sign-in."
+)
+@click.option("--port", type=click.IntRange(1, 65535), default=DEFAULT_PORT, show_default=True)
+@click.option("--no-browser", is_flag=True, help="Do not open the web page.")
+@click.option("--postgres", metavar="URL", help="With --redis: run as one process of a cluster.")
+@click.option("--redis", metavar="URL", help="The cluster's queue.")
+def serve(host: str, port: int, no_browser: bool, postgres: str | None, redis: str | None) -> None:
+    """Run the assistant, its web page and its API."""
+    if (postgres is None) != (redis is None):
+        raise click.ClickException("A cluster needs both --postgres and --redis.")
+    cluster = None if postgres is None or redis is None else (postgres, redis)
+    try:
+        start(server_config(), Address(host, port), cluster, open_browser=not no_browser)
+    except (SettingsError, StartError) as error:
+        raise click.ClickException(str(error)) from error
+
+
+def start(
+    config: dict[str, Any], address: Address, cluster: tuple[str, str] | None, *, open_browser: bool
+) -> None:
+    load_env_file()
+    settings = load_settings()
+    if not is_loopback(address.host) and not settings.has_sign_in:
+        from agent.auth.credentials import NO_SIGN_IN
+
+        raise StartError(NO_SIGN_IN)
+
+    def ready() -> None:
+        click.echo(_summary(settings, address, "PostgreSQL" if cluster else str(settings.data_dir)))
+        if open_browser:
+            webbrowser.open(f"{address.url}/ui")
+
+    # Imported late, so that the other commands start quickly.
+    if cluster:
+        from agent.servers.cluster import run_cluster
+
+        run_cluster(config, address, *cluster, ready)
+    else:
+        from agent.servers.embedded import run_embedded
+
+        run_embedded(config, address, settings, ready)
+
+
+def _summary(settings: Settings, address: Address, data: str) -> str:
+    ways = {"API keys": settings.api_keys, "OIDC": settings.jwks_url}
+    sign_in = " and ".join(way for way, is_on in ways.items() if is_on)
+    return "\n".join(
+        [
+            f"Deepshelf is ready at {address.url}/ui (Ctrl+C stops it)",
+            f"  Model    {_model(settings)}",
+            f"  Data     {data}",
+            f"  Sign-in  {sign_in or 'none: one user, on this machine only'}",
+            f"  API      {address.url}/docs",
+        ]
+    )
+
+
+def _model(settings: Settings) -> str:
+    if settings.deepseek_api_key or settings.model == "console" or ":" in settings.model:
+        return settings.model
+    return "console, which only runs typed tool calls. For the assistant, put DEEPSEEK_API_KEY=... in .env"
