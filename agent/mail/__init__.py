@@ -1,0 +1,7 @@
+"""Mail: build a message, then save it as a draft or send it by SMTP."""
+
+from agent.mail.headers import MailError
+from agent.mail.message import Attachment, as_eml, compose
+from agent.mail.smtp import Delivery, send
+
+__all__ = ["Attachment", "Delivery", "MailError", "as_eml", "compose", "send"]
