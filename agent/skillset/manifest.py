@@ -3,6 +3,7 @@
 import codecs
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import yaml
@@ -110,9 +111,11 @@ def _read_fields(header: list[str], slips: list[str]) -> dict[str, object]:
         return {key: _as_typed(typed[key]) for key in _TEXT_FIELDS if key in typed}
     fields = {key.lower() if key.lower() in _FIELDS else key: value for key, value in parsed.items()}
     slips.extend(f"write the field `{key}` in lower case" for key in parsed if key not in fields)
+    # YAML takes a further line such as "Use when: ..." for a field.
+    sentences = tuple(f"{key}:" for key in parsed if " " in key)
     for key in _TEXT_FIELDS:
         value = fields.get(key)
-        if key in typed and (not isinstance(value, str) or _loses_words(typed[key])):
+        if key in typed and (not isinstance(value, str) or _loses_words(typed[key], sentences)):
             slips.append(f'YAML does not read `{key}` as the text written; use `{key}: "..."`')
             fields[key] = _as_typed(typed[key])
         elif not isinstance(value, str):
@@ -138,14 +141,17 @@ def _typed_fields(header: list[str], slips: list[str]) -> dict[str, list[str]]:
     """The lines of each top-level field's value."""
     fields: dict[str, list[str]] = {}
     key, indent = "", 0
-    for line in header:
+    for before, line in pairwise(["", *header]):
         match = _FIELD.match(line)
         if match and not match[3].startswith("//") and _starts_field(line, key, indent, fields):
             key, indent = match[2].lower(), _indent(line)
             if key in fields:
                 slips.append(f"`{key}` is given twice; the last one counts")
             fields[key] = [match[3].strip()]
-        elif key and line.strip() and not line.startswith("#"):
+        elif not _indent(line) and line and (line.startswith("#") or not before.strip()):
+            # A heading or a new paragraph: the instructions have begun without a closing rule.
+            key = ""
+        elif key and line.strip():
             fields[key].append(line.strip())
     return fields
 
@@ -158,13 +164,13 @@ def _starts_field(line: str, key: str, indent: int, fields: dict[str, list[str]]
     return _indent(line) <= indent
 
 
-def _loses_words(lines: list[str]) -> bool:
-    """Whether YAML takes part of an unquoted value for a comment ("post to #sales"), a tag or an anchor."""
+def _loses_words(lines: list[str], sentences: tuple[str, ...]) -> bool:
+    """Whether YAML takes part of an unquoted value for a comment ("post to #sales"), a tag or a field."""
     text = " ".join(lines).strip()
     if text.startswith(('"', "'", "|", ">")):
         return False
     return text.startswith(("!", "&")) or any(
-        re.search(r"(?:^|\s)#\S", _COMMENT.sub("", line)) for line in lines
+        re.search(r"(?:^|\s)#\S", _COMMENT.sub("", line)) or line.startswith(sentences) for line in lines
     )
 
 
