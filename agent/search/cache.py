@@ -105,8 +105,8 @@ class Cache:
                 try:
                     entry.refresh(corpus)
                     hits = rank(entry.index, query, limit)
-                except (sqlite3.Error, MemoryError):
-                    # The index has no journal, so after a full disk nothing in it can be trusted.
+                except (sqlite3.Error, MemoryError, KeyboardInterrupt):
+                    # The index has no journal, so after a write that was cut short it cannot be trusted.
                     self.drop(owner)
                     raise
                 if not entry.dropped:

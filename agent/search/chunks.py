@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 CHUNK_CHARS = 1500
 SPAN_CHARS = 240
 PASSAGE_CHARS = 500
 HEADING_CHARS = 160
 
-HEADING = re.compile(r"^(#{1,6}) .*", re.MULTILINE)
+_HEADING = re.compile(r"^(#{1,6}) .*", re.MULTILINE)
 # From the best place to cut to the worst.
 _BREAKS = (
     ("\n",),
@@ -18,8 +20,6 @@ _BREAKS = (
     (",", ";", "|"),
 )
 _WORD_TAIL = re.compile(r"[A-Za-z0-9@._-]{1,64}\Z")
-
-Outline = dict[int, str]
 
 
 class Chunk(NamedTuple):
@@ -34,7 +34,7 @@ class Chunk(NamedTuple):
 
 def chunks(text: str) -> Iterator[Chunk]:
     title = text[:HEADING_CHARS].lstrip().partition("\n")[0]
-    outline: Outline = {}
+    outline: dict[int, str] = {}
     start, line = 0, 1
     while start < len(text):
         end = _cut(text, start, CHUNK_CHARS)
@@ -42,12 +42,12 @@ def chunks(text: str) -> Iterator[Chunk]:
         headings = "\n".join([title, *outline.values()]) if start else ""
         yield Chunk(start, line, headings, body, text[end : end + PASSAGE_CHARS])
         if "# " in body:
-            for heading in HEADING.finditer(body):
+            for heading in _HEADING.finditer(body):
                 outline = nest(outline, len(heading[1]), heading[0][:HEADING_CHARS])
         start, line = end, line + body.count("\n")
 
 
-def nest(outline: Outline, level: int, heading: str) -> Outline:
+def nest(outline: dict[int, T], level: int, heading: T) -> dict[int, T]:
     """The headings in force once this one is passed."""
     return {depth: text for depth, text in outline.items() if depth < level} | {level: heading}
 

@@ -6,16 +6,20 @@ spills to a file that SQLite has already unlinked, so not even `kill -9` leaves 
 
 import math
 import sqlite3
-from collections.abc import Mapping
-from typing import NamedTuple
+import weakref
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
 
 from agent.search.chunks import Chunk, chunks
 from agent.search.terms import Analyser
 
 CACHE_KB = 4096
-# BM25 costs a few microseconds a row, so this many rows are scored at most for each way of matching.
-SCORED_ROWS = 2000
-SCORED_TERMS = 16
+# BM25 costs microseconds a row, so it is not run on every chunk that has a common word.
+RARE_ROWS = 2000
+COMMON_ROWS = 500
+COMMON_TERMS = 4
+SAMPLES = 4
+SAMPLE_ROWS = 200
 # Enough of the next chunk to hold a word that the cut divided.
 OVERLAP_CHARS = 16
 
@@ -34,12 +38,6 @@ INSERT INTO terms (terms, rank) VALUES ('automerge', 8);
 """
 
 
-class Candidate(NamedTuple):
-    path: str
-    chunk: Chunk
-    score: float
-
-
 class Index:
     """Not thread-safe: the cache lets one thread in at a time."""
 
@@ -47,6 +45,7 @@ class Index:
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(_SCHEMA)
         self._chunks = 0
+        weakref.finalize(self, self._db.close).atexit = False
 
     def close(self) -> None:
         self._db.close()
@@ -95,7 +94,7 @@ class Index:
             "SELECT id, start, line, headings, body, after FROM chunks WHERE file = ? ORDER BY id", found
         )
         for row, start, line, *texts in rows:
-            # The terms are not stored, which halves the index; FTS5 must be told them again.
+            # The terms are not stored, to save room, so FTS5 must be told them again.
             terms = _terms(path, Chunk(start, line, *map(_text, texts)), analyser)
             self._db.execute("INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)", (row, terms))
             self._chunks -= 1
@@ -103,40 +102,77 @@ class Index:
         self._db.execute("DELETE FROM files WHERE id = ?", found)
 
     def count(self, term: str) -> int:
-        """How many chunks have the term."""
-        return self._number("SELECT count(*) FROM terms WHERE terms MATCH ?", _quoted(term))
+        """How many chunks have the term: exact for a rare one, estimated from samples for a common one."""
+        matches = "SELECT 1 FROM terms WHERE terms MATCH ?"
+        count = self._number(f"SELECT count(*) FROM ({matches} LIMIT ?)", _quoted(term), RARE_ROWS + 1)
+        if count <= RARE_ROWS:
+            return count
+        last = self._number("SELECT max(id) FROM chunks")
+        sampled = sum(
+            self._number(
+                f"SELECT count(*) FROM ({matches} AND rowid > ? AND rowid <= ?)",
+                _quoted(term),
+                last * sample // SAMPLES,
+                last * sample // SAMPLES + SAMPLE_ROWS,
+            )
+            for sample in range(SAMPLES)
+        )
+        return min(self._chunks, max(count, sampled * last // (SAMPLES * SAMPLE_ROWS)))
 
     def rarity(self, count: int) -> float:
         """BM25's inverse document frequency, in the form that stays positive for a handful of files."""
         return math.log(1 + (self._chunks + 10 - count + 0.5) / (count + 0.5))
 
-    def candidates(self, counts: Mapping[str, int], limit: int) -> list[Candidate]:
-        """The best chunks by BM25 for terms that occur in this many chunks each."""
-        scores: dict[int, float] = {}
-        for expression in _expressions(counts):
-            for row, score in self._db.execute(
-                "SELECT * FROM (SELECT rowid AS id, -bm25(terms) AS score FROM terms WHERE terms MATCH ?"
-                " ORDER BY rowid DESC LIMIT ?) ORDER BY score DESC, id DESC LIMIT ?",
-                (expression, SCORED_ROWS, limit),
-            ):
-                scores.setdefault(row, score)
-        return [self._candidate(row, score) for row, score in scores.items()]
+    def candidates(self, counts: Mapping[str, int], limit: int) -> list[tuple[str, Chunk]]:
+        """(path, chunk) of the most promising chunks, for terms that occur in this many chunks each."""
+        ordered = sorted(counts, key=counts.__getitem__)
+        split = sum(total <= RARE_ROWS for total in accumulate(map(counts.__getitem__, ordered)))
+        terms = [_quoted(term) for term in ordered[: split + COMMON_TERMS]]
+        rare, common = terms[:split], terms[split:]
+        rows: list[int] = []
+        if rare:
+            # Every chunk with a rare term is scored; the two next rarest terms add to its score.
+            either = " OR ".join(rare)
+            scored = f"({either}) AND ({' OR '.join(rare + common[:2])})" if common else either
+            rows = self._best(scored, RARE_ROWS, limit)
+        # The rare term may be an accident of wording, so the common ones get their own candidates.
+        total = max(limit, len(rows) + limit // 3)
+        for found in self._common(common, limit):
+            rows = list(dict.fromkeys(rows + found))[:total]
+            if len(rows) == total:
+                break
+        return [self._chunk(row) for row in rows]
 
-    def _candidate(self, row: int, score: float) -> Candidate:
+    def _common(self, terms: list[str], limit: int) -> Iterator[list[int]]:
+        """Chunks with common terms, strictest first: close together, all, the rarest two, any."""
+        strict = [f"NEAR({' '.join(terms)}, {2 * len(terms)})", " AND ".join(terms)] if terms[1:] else []
+        for expression in strict + ([" AND ".join(terms[:2])] if terms[2:] else []):
+            rows = self._db.execute(
+                "SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY rowid DESC LIMIT ?", (expression, limit)
+            )
+            yield [row for (row,) in rows]
+        if terms:
+            yield self._best(" OR ".join(terms), max(COMMON_ROWS, limit), limit)
+
+    def _best(self, expression: str, window: int, limit: int) -> list[int]:
+        """The best of the `window` matching chunks that were indexed last."""
+        rows = self._db.execute(
+            "SELECT id FROM (SELECT rowid AS id, bm25(terms) AS score FROM terms WHERE terms MATCH ?"
+            " ORDER BY rowid DESC LIMIT ?) ORDER BY score, id DESC LIMIT ?",
+            (expression, window, limit),
+        )
+        return [row for (row,) in rows]
+
+    def _chunk(self, row: int) -> tuple[str, Chunk]:
         path, start, line, *texts = self._db.execute(
             "SELECT path, start, line, headings, body, after FROM chunks JOIN files ON files.id = file"
             " WHERE chunks.id = ?",
             (row,),
         ).fetchone()
-        return Candidate(_text(path), Chunk(start, line, *map(_text, texts)), score)
+        return _text(path), Chunk(start, line, *map(_text, texts))
 
-    def _number(self, sql: str, *values: str) -> int:
+    def _number(self, sql: str, *values: str | int) -> int:
         return int(self._db.execute(sql, values).fetchone()[0])
-
-
-def _expressions(counts: Mapping[str, int]) -> list[str]:
-    terms = sorted(counts, key=counts.__getitem__)[:SCORED_TERMS]
-    return [" OR ".join(map(_quoted, terms))]
 
 
 def name(path: str) -> str:

@@ -15,11 +15,11 @@ _ENGLISH = """a about am an and any are as at be been by can could d did do does
 him his how i if in into is it its ll m many me much my of on or our re s she should so t tell that the their
 them there these they this to us ve was we were what when where which who whom whose why will with would you
 your"""
-_CHINESE = """的 了 吗 呢 吧 啊 呀 是 在 有 和 与 或 及 把 被 给 对 从 到 要 会 能 都 也 还 就 又 得 地 个 我 你
-他 她 它 这 那 哪 谁 几 啥 多 来 去 该 请 我们 你们 他们 咱们 这个 那个 什么 怎么 怎样 怎么样 怎么办 如何
+_CHINESE = """的 了 吗 呢 吧 啊 呀 是 在 有 和 与 或 及 把 被 给 对 从 到 要 会 能 都 也 还 就 又 得 地 个
+我 你 他 她 它 这 那 哪 谁 几 啥 多 来 去 该 请 我们 你们 他们 咱们 这个 那个 什么 怎么 怎样 怎么样 怎么办
 为什么 多少 多久 哪个 哪些 哪里 哪儿 哪天 哪家 哪位 几点 几号 几个 时候 是否 是不是 有没有 能不能 可以 需要
-应该 请问 一下 帮我 来着"""
-_FILLER = frozenset((_ENGLISH + " " + _CHINESE).split())
+如何 应该 请问 一下 帮我 来着"""
+FILLER = frozenset((_ENGLISH + " " + _CHINESE).split())
 # "IT" and a "Will" in mid-sentence are not filler.
 _NAME = re.compile(r"(?<![A-Za-z])[A-Z]{2,}(?![a-z])|(?<=[a-z] )[A-Z][a-z]+")
 _COMPOUND = re.compile(r"[a-z0-9]+(?:[-_.@/:+][a-z0-9]+)+|[a-z]+[+#]+")
@@ -38,7 +38,7 @@ class Query:
 def parse(text: str) -> Query:
     text = text.strip()[:MAX_CHARS]
     folded = fold(text)
-    filler = _FILLER if text.isupper() and " " in text else _FILLER - set(map(fold, _NAME.findall(text)))
+    filler = FILLER if text.isupper() and " " in text else FILLER - set(map(fold, _NAME.findall(text)))
     terms = _terms(folded, filler) or _terms(folded, frozenset())
     terms = dict(sorted(terms.items(), key=lambda item: -item[1])[:MAX_TERMS])
     in_a_row = [
@@ -66,7 +66,7 @@ def _terms(folded: str, filler: frozenset[str]) -> dict[str, float]:
 
 
 def _chinese(run: str, filler: frozenset[str]) -> list[tuple[str, float]]:
-    import rjieba  # type: ignore[import-untyped]
+    import rjieba
 
     words: list[str] = rjieba.cut(run)
     terms = []

@@ -7,13 +7,15 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from agent.search.chunks import PASSAGE_CHARS, Chunk, spans
-from agent.search.index import Candidate, Index, name
+from agent.search.chunks import PASSAGE_CHARS, Chunk, nest, spans
+from agent.search.index import Index, name
 from agent.search.query import Query
 from agent.search.terms import HAN, Analyser, fold
 
 PASSAGE_LINES = 4
-CANDIDATES = 24
+# Chunks that are read closely, beyond one for each hit asked for.
+CANDIDATES = 16
+MAX_HITS = 1000
 
 # What a term is worth by where it stands, against 1 on the passage's first line. It counts once.
 IN_HEADING = 0.7
@@ -23,8 +25,6 @@ IN_CHUNK = 0.15
 # Against the average term of the question.
 PHRASE = 0.5
 CHARACTER = 0.1
-# The share of a score that the BM25 of the whole chunk decides.
-CHUNK_SHARE = 0.1
 
 _LEVEL = re.compile(r"#{1,6}(?= )")
 _LINES = re.compile(rf".*(?:\n\s*.*){{0,{PASSAGE_LINES - 1}}}")
@@ -84,28 +84,25 @@ class _Matcher(dict[str, int]):
 
 
 def rank(index: Index, query: Query, limit: int) -> list[Hit]:
+    limit = min(limit, MAX_HITS)
     counts = {term: count for term in query.terms if (count := index.count(term))}
     if not counts:
         return []
     matcher = _Matcher(query, {term: query.terms[term] * index.rarity(n) for term, n in counts.items()})
-    candidates = index.candidates(counts, min(CANDIDATES + limit, 10_000))
-    best = max(candidate.score for candidate in candidates)
-    starts = [
-        start
-        for candidate in candidates
-        for start in _starts(candidate, matcher, 1 - CHUNK_SHARE + CHUNK_SHARE * candidate.score / best)
-    ]
+    candidates = index.candidates(counts, CANDIDATES + limit)
+    starts = [start for path, chunk in candidates for start in _starts(path, chunk, matcher)]
     starts.sort(key=lambda start: (-start.score, start.path, start.chunk.offset + start.offset))
     return _passages(starts, limit)
 
 
-def _starts(candidate: Candidate, matcher: _Matcher, factor: float) -> Iterator[_Start]:
+def _starts(path: str, chunk: Chunk, matcher: _Matcher) -> Iterator[_Start]:
     """A scored beginning of a passage for each span that matches."""
-    path, chunk, _ = candidate
     own = spans(chunk.body)
     if not own:
         return
-    texts = [text for _, text in own + spans(chunk.after)[:2]]
+    whole = chunk.body + chunk.after
+    texts = [_uncut(whole, offset, text) for offset, text in own]
+    texts += [text for _, text in spans(chunk.after)[:2]]
     folded = fold("\n".join(texts)).split("\n")
     found = [*map(matcher.find, folded), 0, 0]
     anywhere = reduce(or_, found)
@@ -116,7 +113,7 @@ def _starts(candidate: Candidate, matcher: _Matcher, factor: float) -> Iterator[
     above = reduce(or_, outline.values(), about)
     for at, (offset, text) in enumerate(own):
         if level := _level(text):
-            outline = {depth: bits for depth, bits in outline.items() if depth < level} | {level: found[at]}
+            outline = nest(outline, level, found[at])
             above = reduce(or_, outline.values(), about)
         # A file that matches by name alone is shown from its beginning.
         if not (found[at] | (named if at == chunk.offset == 0 else 0)) & matcher.terms:
@@ -132,7 +129,13 @@ def _starts(candidate: Candidate, matcher: _Matcher, factor: float) -> Iterator[
                 score += worth * matcher.weigh(new)
                 seen |= new
         # Of two lines with the same terms, the shorter is more about them.
-        yield _Start(score * factor / (1 + len(text) / 4000), path, chunk, offset)
+        yield _Start(score / (1 + len(text) / 4000), path, chunk, offset)
+
+
+def _uncut(whole: str, offset: int, span: str) -> str:
+    """With the next character, if the span ends between two Chinese ones, which may be a word."""
+    end = offset + len(span)
+    return whole[offset : end + 1] if HAN.fullmatch(whole, end - 1, end + 1) else span
 
 
 def _level(line: str) -> int:
@@ -164,4 +167,6 @@ def _few_lines(text: str, room: int) -> str:
         # A short line is left out whole: half a figure would mislead. A long one is worth its beginning.
         last = text.rfind("\n")
         text = text[:last] if last > room // 2 else text[:room]
-    return text.rstrip()
+    # A heading at the end would seem to name what stands above it.
+    above, _, last_line = text.rstrip().rpartition("\n")
+    return (above if above and _level(last_line) else text).rstrip()

@@ -42,11 +42,13 @@ def _plain(match: re.Match[str]) -> str:
 @cache
 def _scripts() -> tuple[re.Pattern[str], dict[int, str]]:
     """OpenCC's mapping, character by character, so that a word folds alike in every context."""
-    import opencc  # type: ignore[import-untyped]
+    import opencc
 
     chars = [chr(code) for code in range(0x3400, 0xA000)]
-    converted = opencc.OpenCC("tw2s").convert("\n".join(chars)).split("\n")
+    converted = opencc.OpenCC("t2s").convert("\n".join(chars)).split("\n")
     table = {ord(old): new for old, new in zip(chars, converted, strict=True) if old != new}
+    # Taiwan writes 著 for both 著 and 着.
+    table[ord("著")] = "着"
     table = {code: new.translate(table) for code, new in table.items()}
     return re.compile(f"[{''.join(map(chr, table))}]"), table
 
@@ -94,7 +96,7 @@ class Analyser(dict[str, str]):
 
 
 def _pairs(text: str) -> str:
-    """'abc' gives 'ab bc ', by strided copies: ten times faster than a loop over the characters."""
+    """'abc' gives 'ab bc ', by strided copies rather than a Python loop over the characters."""
     codes = array("I", text.encode("utf-32-le"))
     out = array("I", " ".encode("utf-32-le")) * (3 * (len(codes) - 1))
     out[0::3] = codes[:-1]
