@@ -134,7 +134,7 @@ def test_a_text_attachment_keeps_its_bytes_and_names_its_charset(encoding):
     text = "部门,金额\r\n市场,480\n"
     (part,) = saved(attachments=[Attachment("/uploads/报销.CSV", text.encode(encoding))]).iter_attachments()
     assert part.get_payload(decode=True) == text.encode(encoding)
-    assert part.get_content().lstrip("\ufeff") == text
+    assert part.get_content() == ("\ufeff" if encoding == "utf-8-sig" else "") + text
     assert (part.get_filename(), part["Content-Type"].params["name"]) == ("报销.CSV", "报销.CSV")
 
 

@@ -120,4 +120,6 @@ def _content_type(suffix: str, data: bytes) -> str:
         encoding = codecs.lookup(decode(data).encoding).name
     except (NotTextError, LookupError):
         return _BINARY
+    if encoding.endswith(("-le", "-be")) and data.startswith("\ufeff".encode(encoding)):
+        encoding = encoding[:-3]  # Under a label that names the byte order, the mark would count as text.
     return f"{kind}; charset={_CHARSETS.get(encoding, encoding)}"

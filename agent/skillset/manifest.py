@@ -17,6 +17,7 @@ _FIELD = re.compile(r"(\s*)[\"']?([A-Za-z][\w-]*)[\"']?\s*[:：](.*)")
 _BLOCK = re.compile(r"[|>][-+\d]{0,2}(?:\s+#.*)?")
 _COMMENT = re.compile(r"\s#(?:\s.*)?$")
 _QUOTES = ('""', "''", "“”", "‘’")
+_JOINERS = "\u200c\u200d"  # unseen, but part of emoji and of some scripts
 _TEXT_FIELDS = ("name", "description")
 _FIELDS = (*_TEXT_FIELDS, "license", "compatibility", "metadata", "allowed-tools")
 _HEADER_CHARS = 64_000
@@ -46,7 +47,8 @@ def read_manifest(file: Path) -> Manifest:
 
 
 def one_line(text: str) -> str:
-    return "".join(char for char in " ".join(text.split()) if char.isprintable()).strip()
+    line = " ".join(text.split())
+    return "".join(char for char in line if char.isprintable() or char in _JOINERS).strip()
 
 
 def _read_text(file: Path, slips: list[str]) -> str:

@@ -59,6 +59,7 @@ def test_a_slip_gives_the_same_skill_as_a_clean_file(tmp_path, slip):
     [
         *((text, text) for text in ("Use when: asked", "Post to #sales", "[Beta] Plans", "[Beta]", "yes")),
         *((text, text) for text in ('"Book" or "reserve"', "!urgent mail", "*Always* use", "a --- b")),
+        ("👨\u200d🎨 Posters", "👨\u200d🎨 Posters"),
         ("Plans  # to be reworded", "Plans"),
         ('"Use when: a \\"b\\" #c"', 'Use when: a "b" #c'),
         ("|\n  One\n\n  ---\n  name: Two", "One --- name: Two"),
