@@ -1,0 +1,1 @@
+"""The virtual filesystem. `mounts.build_backend` is the way in."""

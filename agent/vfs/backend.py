@@ -1,0 +1,169 @@
+"""deepagents' backend protocol, sync and async, derived once from a volume's operations."""
+
+from collections.abc import Callable, Coroutine
+from itertools import islice
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from deepagents.backends.protocol import (
+    BackendProtocol,
+    DeleteResult,
+    EditResult,
+    FileDownloadResponse,
+    FileInfo,
+    FileUploadResponse,
+    GlobResult,
+    GrepResult,
+    LsResult,
+    ReadResult,
+    WriteResult,
+)
+from deepagents.backends.utils import slice_read_response
+
+from agent.vfs import errors, matching, seen
+from agent.vfs.errors import BadContentError, FileError, NotFoundError
+from agent.vfs.file import Entry, File
+from agent.vfs.paths import ROOT, normalise
+from agent.vfs.volume import Volume
+from agent.vfs.workers import off_loop
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_CODES: dict[type[FileError], str] = {
+    errors.NotFoundError: "file_not_found",
+    errors.ReadOnlyError: "permission_denied",
+    errors.IsFolderError: "is_directory",
+    errors.BadPathError: "invalid_path",
+}
+
+
+def _awaitable(
+    method: Callable[Concatenate[Any, P], T],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
+    async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await off_loop(method, self, *args, **kwargs)
+
+    return call
+
+
+class Backend(Volume, BackendProtocol):
+    """Errors are values here. The stock tools put `Error: ` before those of reading, not those of writing."""
+
+    def ls(self, path: str) -> LsResult:
+        try:
+            return LsResult(entries=[_info(entry) for entry in sorted(self.entries(normalise(path)))])
+        except FileError as error:
+            return LsResult(error=str(error))
+
+    def read(self, file_path: str, offset: int = 0, limit: int = 2000) -> ReadResult:
+        try:
+            path = normalise(file_path)
+            file = self.load(path)
+            text = text_of(path, file)
+        except FileError as error:
+            return ReadResult(error=str(error))
+        seen.mark_known(path, file)
+        return slice_read_response({"content": text, "encoding": "utf-8"}, offset, limit)
+
+    def glob(self, pattern: str, path: str | None = None) -> GlobResult:
+        try:
+            return GlobResult(matches=[_info(entry) for entry in self._matching(pattern, path)])
+        except FileError as error:
+            return GlobResult(error=str(error))
+
+    def grep(
+        self, pattern: str, path: str | None = None, glob: str | None = None, *, max_count: int | None = None
+    ) -> GrepResult:
+        try:
+            files = self.load_many(entry.path for entry in self._matching(glob, path))
+            found = (match for name, file in files for match in matching.lines_with(pattern, name, file.text))
+            matches = list(islice(found, max_count))
+            return GrepResult(matches=matches, truncated=next(found, None) is not None)
+        except FileError as error:
+            return GrepResult(error=f"Error: {error}")
+
+    def write(self, file_path: str, content: str) -> WriteResult:
+        def make(current: File | None) -> File:
+            seen.require_known(path, current)
+            return file
+
+        file = File(content)
+        try:
+            path = normalise(file_path)
+            self.change(path, make, "write")
+        except FileError as error:
+            return WriteResult(error=f"Error: {error}")
+        seen.mark_known(path, file)
+        return WriteResult(path=path)
+
+    def edit(self, file_path: str, old_string: str, new_string: str, replace_all: bool = False) -> EditResult:
+        def make(current: File | None) -> File:
+            if current is None:
+                raise NotFoundError(path)
+            text, result.occurrences = matching.replace(
+                path, text_of(path, current), old_string, new_string, replace_all
+            )
+            edited = File(text)
+            # An edit shows the thread nothing of what others have put around it.
+            if seen.is_known(path, current):
+                seen.mark_known(path, edited)
+            return edited
+
+        try:
+            path = normalise(file_path)
+            result = EditResult(path=path)
+            self.change(path, make, "edit")
+        except FileError as error:
+            return EditResult(error=f"Error: {error}")
+        return result
+
+    def delete(self, file_path: str) -> DeleteResult:
+        try:
+            path = normalise(file_path)
+            self.remove(path)
+        except FileError as error:
+            return DeleteResult(error=f"Error: {error}")
+        return DeleteResult(path=path)
+
+    def upload_files(self, files: list[tuple[str, bytes]]) -> list[FileUploadResponse]:
+        responses = [FileUploadResponse(path) for path, _ in files]
+        for response, (path, data) in zip(responses, files, strict=True):
+            try:
+                self.put(normalise(path), data)
+            except FileError as error:
+                response.error = _CODES.get(type(error), str(error))
+        return responses
+
+    def download_files(self, paths: list[str]) -> list[FileDownloadResponse]:
+        responses = [FileDownloadResponse(path) for path in paths]
+        for response in responses:
+            try:
+                response.content = self.get(normalise(response.path))
+            except FileError as error:
+                response.error = _CODES.get(type(error), str(error))
+        return responses
+
+    def _matching(self, pattern: str | None, path: str | None) -> list[Entry]:
+        folder, matches = matching.select(pattern, normalise(path or ROOT))
+        return sorted(entry for entry in self.walk(folder) if matches(entry.path))
+
+    als = _awaitable(ls)
+    aread = _awaitable(read)
+    aglob = _awaitable(glob)
+    agrep = _awaitable(grep)
+    awrite = _awaitable(write)
+    aedit = _awaitable(edit)
+    adelete = _awaitable(delete)
+    aupload_files = _awaitable(upload_files)
+    adownload_files = _awaitable(download_files)
+
+
+def text_of(path: str, file: File) -> str:
+    if file.problem or file.image_type:
+        raise BadContentError(path, f"has no text to show: {file.problem or 'it is an image.'}")
+    return file.text
+
+
+def _info(entry: Entry) -> FileInfo:
+    path = entry.path + "/" if entry.is_dir else entry.path
+    return {"path": path, "is_dir": entry.is_dir, "size": entry.size, "modified_at": entry.modified_at}

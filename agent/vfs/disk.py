@@ -1,0 +1,168 @@
+"""Plain files in a folder that people may also open in an editor."""
+
+import os
+import shutil
+import stat
+import tempfile
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from agent import limits
+from agent.vfs import paths
+from agent.vfs.backend import Backend
+from agent.vfs.errors import (
+    BadPathError,
+    IsFileError,
+    IsFolderError,
+    NotFoundError,
+    TooLargeError,
+    UnavailableError,
+)
+from agent.vfs.file import Entry, File
+from agent.vfs.locks import file_lock
+from agent.vfs.volume import Expect, Make, require
+
+_NAME_BYTES = 255
+
+
+class DiskFiles(Backend):
+    """The lock and half-written files are kept beside the root, where no listing shows them."""
+
+    def __init__(self, root: Callable[[], Path], *, dot_names: bool = True) -> None:
+        self._root = root
+        self._dot_names = dot_names
+
+    def local(self, path: str) -> Path:
+        root = real = self._root()
+        for name in filter(None, path.split("/")):
+            if not self._shows(name):
+                raise NotFoundError(path)
+            if len(name.encode()) > _NAME_BYTES:
+                raise BadPathError(
+                    path, f"has a name of over {_NAME_BYTES} bytes, the limit on disk. Shorten it."
+                )
+            real = _child(real, name)
+        if not _inside(real, root):
+            raise BadPathError(path, "is a link that leads out of its folder, so it is not followed.")
+        return real
+
+    def entries(self, folder: str) -> list[Entry]:
+        with _reported(folder):
+            real = self.local(folder)
+            if real.is_file():
+                raise IsFileError(folder)
+            return [] if folder == paths.ROOT and not real.exists() else list(self._scan(folder, real))
+
+    def walk(self, path: str) -> list[Entry]:
+        try:
+            with _reported(path):
+                real = self.local(path)
+                return (
+                    [_entry(path, real.stat())] if real.is_file() else list(self._scan(path, real, deep=True))
+                )
+        except NotFoundError:
+            return []
+
+    def load(self, path: str) -> File:
+        with _reported(path):
+            real = self.local(path)
+            if path == paths.ROOT or real.is_dir():
+                raise IsFolderError(path)
+            if not real.is_file():
+                raise NotFoundError(path)
+            if real.stat().st_size > limits.UPLOAD_BYTES:
+                raise TooLargeError(
+                    path, f"is over {limits.UPLOAD_BYTES // limits.MB} MB, too large to read."
+                )
+            return File.from_bytes(real.read_bytes())
+
+    def change(self, path: str, make: Make, operation: str) -> None:
+        with _reported(path), file_lock(self._root().with_suffix(".lock")):
+            self.check_free(path)
+            self.save(path, make(self.find(path)))
+
+    def remove(self, path: str, expect: Expect | None = None) -> None:
+        with _reported(path), file_lock(self._root().with_suffix(".lock")):
+            if expect:
+                require(expect, path, self.load(path).version if self.local(path).is_file() else None)
+            self.discard(path)
+
+    def check_free(self, path: str) -> None:
+        self.check_room(path, (folder for folder in paths.ancestors(path) if self.local(folder).is_file()))
+        if self.local(path).is_dir():
+            raise IsFolderError(path)
+
+    def save(self, path: str, file: File) -> None:
+        """Whole or not at all, wherever the process is killed."""
+        with _reported(path):
+            real = self.local(path)
+            self._root().mkdir(parents=True, exist_ok=True, mode=0o700)
+            real.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self._root().parent, prefix=".writing-") as scratch:
+                draft = Path(scratch, "file")
+                with draft.open("wb") as stream:
+                    stream.write(file.data)
+                    stream.flush()
+                    os.fsync(stream.fileno())
+                draft.replace(real)
+
+    def discard(self, path: str) -> None:
+        with _reported(path):
+            real = self.local(path)
+            if real.is_dir() and not real.is_symlink():
+                shutil.rmtree(real)
+            else:
+                real.unlink()
+        # As on every other mount, a folder lasts as long as it holds something.
+        with suppress(OSError):
+            for folder in reversed(paths.ancestors(path)):
+                self.local(folder).rmdir()
+
+    def _shows(self, name: str) -> bool:
+        return self._dot_names or not name.startswith(".")
+
+    def _scan(self, folder: str, real: Path, *, deep: bool = False) -> Iterator[Entry]:
+        with os.scandir(real) as found:
+            items = [item for item in found if self._shows(item.name)]
+        for item in items:
+            # Left out: what vanishes meanwhile, and names that no virtual path can spell.
+            with suppress(FileNotFoundError, BadPathError):
+                path = paths.normalise(f"{folder}/{item.name}")
+                if item.is_symlink() and not _inside(Path(item), self._root()):
+                    continue
+                if item.is_file() or (item.is_dir() and not deep):
+                    yield _entry(path, item.stat())
+                elif item.is_dir(follow_symlinks=False):
+                    yield from self._scan(path, Path(item), deep=True)
+
+
+def _child(folder: Path, name: str) -> Path:
+    """Files copied from a Mac keep their decomposed names."""
+    decomposed = folder / unicodedata.normalize("NFD", name)
+    exact = folder / name
+    return decomposed if decomposed != exact and not exact.exists() and decomposed.exists() else exact
+
+
+def _inside(real: Path, root: Path) -> bool:
+    return Path(os.path.realpath(real)).is_relative_to(os.path.realpath(root))
+
+
+def _entry(path: str, info: os.stat_result) -> Entry:
+    modified_at = datetime.fromtimestamp(info.st_mtime, UTC).isoformat()
+    if stat.S_ISDIR(info.st_mode):
+        return Entry(path, True, 0, modified_at)
+    return Entry(path, False, info.st_size, modified_at, f"{info.st_ino}-{info.st_ctime_ns}-{info.st_size}")
+
+
+@contextmanager
+def _reported(path: str) -> Iterator[None]:
+    """In terms of the virtual path: the real one is not the model's business."""
+    try:
+        yield
+    except (FileNotFoundError, NotADirectoryError):
+        raise NotFoundError(path) from None
+    except OSError as error:
+        raise UnavailableError(path, f"could not be used on disk: {error.strerror}.") from error

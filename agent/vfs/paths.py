@@ -1,0 +1,78 @@
+"""The one spelling of a virtual path."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from agent import limits
+from agent.vfs.errors import BadPathError
+
+ROOT = "/"
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_HOST_PATH = re.compile(r"~(/|$)|[A-Za-z]:/")
+
+
+def normalise(path: str) -> str:
+    """Absolute, NFC, single forward slashes, no `.` and no trailing slash."""
+    if found := _UNPRINTABLE.search(path):
+        problem = f"holds the character U+{ord(found[0]):04X}, which a path cannot. Leave it out."
+        raise BadPathError(repr(path[:200]), problem)
+    spelled = unicodedata.normalize("NFC", path).replace("\\", "/")
+    names = [name for name in spelled.split("/") if name not in ("", ".")]
+    if ".." in names or _HOST_PATH.match(spelled):
+        raise BadPathError(
+            path[:200], "is not allowed. Use an absolute path from /, without '..', '~' or a drive."
+        )
+    normal = ROOT + "/".join(names)
+    if (size := len(normal.encode())) > limits.PATH_BYTES:
+        problem = f"is {size:,} bytes long; the limit for a path is {limits.PATH_BYTES:,}. Shorten it."
+        raise BadPathError(normal[:60] + "…", problem)
+    return normal
+
+
+def within(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies below it."""
+    return folder in (ROOT, path) or path.startswith(folder + "/")
+
+
+def overlap(one: str, other: str) -> bool:
+    return within(one, other) or within(other, one)
+
+
+def join(folder: str, path: str) -> str:
+    return (folder.rstrip("/") + path).rstrip("/") or ROOT
+
+
+def below(folder: str, path: str) -> str:
+    """The inverse of `join`."""
+    return path[len(folder.rstrip("/")) :] or ROOT
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0] or ROOT
+
+
+def ancestors(path: str) -> list[str]:
+    """The folders that hold `path`, outermost first, without the root."""
+    return [path[:end] for end, character in enumerate(path) if character == "/" and end]
+
+
+def refuse_near_miss(path: str, mounts: Iterable[str]) -> None:
+    """A write to `/memory/x` would succeed as a thread's own file, and be gone in the next thread."""
+    top, slash, rest = path[1:].partition("/")
+    for mount in mounts:
+        if _resembles(top, mount[1:]):
+            raise BadPathError(path, f"is not inside {mount}/. Did you mean {mount}{slash}{rest}?")
+
+
+@lru_cache(maxsize=1024)
+def _resembles(name: str, mount: str) -> bool:
+    return "." not in name.strip(". ") and SequenceMatcher(None, _stem(name), _stem(mount)).ratio() >= 0.9
+
+
+def _stem(name: str) -> str:
+    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+    return re.sub("ies$", "y", letters).removesuffix("s")

@@ -1,0 +1,72 @@
+"""Whose files these are, and where: given outright, or looked up in the run at each call."""
+
+import hashlib
+import logging
+import re
+from functools import cached_property
+from pathlib import Path
+
+from langchain_core.runnables.config import var_child_runnable_config
+from langgraph.config import get_store
+from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
+
+from agent import servers
+from agent.identity import as_user_id
+from agent.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+def in_run() -> bool:
+    config = var_child_runnable_config.get()
+    return config is not None and "checkpoint_ns" in config.get("configurable", {})
+
+
+class Scope:
+    def __init__(self, settings: Settings, store: BaseStore | None, user: str | None, thread_id: str | None):
+        self.settings = settings
+        self._store = store
+        self._user = None if user is None else as_user_id(user)
+        self._thread_id = thread_id
+
+    @property
+    def store(self) -> BaseStore:
+        if self._store is not None:
+            return self._store
+        store: BaseStore | None = get_store() if in_run() else None
+        return self._stand_in if store is None else store
+
+    @cached_property
+    def _stand_in(self) -> BaseStore:
+        if self.settings.storage != "disk":
+            logger.warning(
+                "No store was given, so /memories lasts only as long as this process. Pass store=."
+            )
+        return InMemoryStore()
+
+    @property
+    def user(self) -> str:
+        return self._user or (servers.current_user() if in_run() else servers.run_user(None))
+
+    @property
+    def thread_id(self) -> str | None:
+        config = var_child_runnable_config.get() or {}
+        thread_id = self._thread_id or config.get("configurable", {}).get("thread_id")
+        return None if thread_id is None else str(thread_id)
+
+    @property
+    def author(self) -> str:
+        return "assistant" if in_run() else "user"
+
+    @property
+    def user_folder(self) -> Path:
+        return self.settings.data_dir / "users" / self.user
+
+    @property
+    def thread_folder(self) -> Path:
+        name = self.thread_id or "no-thread"
+        if not re.fullmatch(r"[a-z0-9_-]{1,64}", name):
+            # In library use a thread id is any text, and some file systems ignore case.
+            name = "~" + hashlib.sha256(name.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+        return self.user_folder / "threads" / name
