@@ -40,14 +40,21 @@ class _Entry:
         self.stamp = None
         versions = dict(corpus.versions())
         try:
-            self._update(corpus, versions, stamp)
+            read = self._update(corpus, versions)
+            if read and (stamp is None or corpus.stamp() != stamp):
+                # A text newer than its version would stay for good if the file were then restored.
+                stamp, now = None, corpus.versions()
+                for path in read:
+                    if now.get(path) != versions[path]:
+                        self.index.distrust(path)
         finally:
             # If the corpus failed halfway, the next search goes on from here.
             self.index.commit()
             self.size = self.index.size()
         self.stamp = stamp
 
-    def _update(self, corpus: Corpus, versions: Mapping[str, str], stamp: Hashable | None) -> None:
+    def _update(self, corpus: Corpus, versions: Mapping[str, str]) -> list[str]:
+        """Returns the paths that had to be read."""
         analyser = Analyser()
         known = self.index.versions()
         for path, version in known.items():
@@ -58,15 +65,9 @@ class _Entry:
             for path in self.index.shortened():
                 self.index.remove(path, analyser)
                 wanted[path] = versions[path]
-        if not wanted:
-            return
-        self._read(corpus, wanted, analyser)
-        if stamp is None or corpus.stamp() != stamp:
-            # A text newer than its version would stay for good if the file were then restored.
-            now = corpus.versions()
-            for path in wanted:
-                if now.get(path) != wanted[path]:
-                    self.index.distrust(path)
+        if wanted:
+            self._read(corpus, wanted, analyser)
+        return list(wanted)
 
     def _read(self, corpus: Corpus, wanted: Mapping[str, str], analyser: Analyser) -> None:
         shortened = 0

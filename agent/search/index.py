@@ -32,8 +32,8 @@ CREATE TABLE chunks (
     id INTEGER PRIMARY KEY, file INTEGER, start INTEGER, line INTEGER, headings BLOB, body BLOB, after BLOB
 );
 CREATE INDEX chunks_by_file ON chunks (file);
-CREATE VIRTUAL TABLE terms USING fts5(text, content='', tokenize='ascii');
-INSERT INTO terms (terms, rank) VALUES ('hashsize', 16000000);
+CREATE VIRTUAL TABLE terms USING fts5(body, context, content='', tokenize='ascii');
+INSERT INTO terms (terms, rank) VALUES ('hashsize', 4000000);
 INSERT INTO terms (terms, rank) VALUES ('automerge', 8);
 """
 
@@ -82,7 +82,8 @@ class Index:
                 (file, chunk.offset, chunk.line, *map(_blob, chunk[2:])),
             ).lastrowid
             self._db.execute(
-                "INSERT INTO terms (rowid, text) VALUES (?, ?)", (row, _terms(path, chunk, analyser))
+                "INSERT INTO terms (rowid, body, context) VALUES (?, ?, ?)",
+                (row, *_terms(path, chunk, analyser)),
             )
             self._chunks += 1
 
@@ -96,7 +97,9 @@ class Index:
         for row, start, line, *texts in rows:
             # The terms are not stored, to save room, so FTS5 must be told them again.
             terms = _terms(path, Chunk(start, line, *map(_text, texts)), analyser)
-            self._db.execute("INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)", (row, terms))
+            self._db.execute(
+                "INSERT INTO terms (terms, rowid, body, context) VALUES ('delete', ?, ?, ?)", (row, *terms)
+            )
             self._chunks -= 1
         self._db.execute("DELETE FROM chunks WHERE file = ?", found)
         self._db.execute("DELETE FROM files WHERE id = ?", found)
@@ -132,9 +135,7 @@ class Index:
         rows: list[int] = []
         if rare:
             # Every chunk with a rare term is scored; the two next rarest terms add to its score.
-            either = " OR ".join(rare)
-            scored = f"({either}) AND ({' OR '.join(rare + common[:2])})" if common else either
-            rows = self._best(scored, RARE_ROWS, limit)
+            rows = self._best(f"({' OR '.join(rare)}) AND {_in_body(rare + common[:2])}", RARE_ROWS, limit)
         # The rare term may be an accident of wording, so the common ones get their own candidates.
         total = max(limit, len(rows) + limit // 3)
         for found in self._common(common, limit):
@@ -148,11 +149,12 @@ class Index:
         strict = [f"NEAR({' '.join(terms)}, {2 * len(terms)})", " AND ".join(terms)] if terms[1:] else []
         for expression in strict + ([" AND ".join(terms[:2])] if terms[2:] else []):
             rows = self._db.execute(
-                "SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY rowid DESC LIMIT ?", (expression, limit)
+                "SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY rowid DESC LIMIT ?",
+                (f"{expression} AND {_in_body(terms)}", limit),
             )
             yield [row for (row,) in rows]
         if terms:
-            yield self._best(" OR ".join(terms), max(COMMON_ROWS, limit), limit)
+            yield self._best(_in_body(terms), max(COMMON_ROWS, limit), limit)
 
     def _best(self, expression: str, window: int, limit: int) -> list[int]:
         """The best of the `window` matching chunks that were indexed last."""
@@ -180,8 +182,17 @@ def name(path: str) -> str:
     return path.lstrip("/").split("/", 1)[-1]
 
 
-def _terms(path: str, chunk: Chunk, analyser: Analyser) -> str:
-    return analyser.terms(f"{name(path)}\n{chunk.headings}\n{chunk.body}\n{chunk.after[:OVERLAP_CHARS]}")
+def _terms(path: str, chunk: Chunk, analyser: Analyser) -> tuple[str, str]:
+    """The terms of the body and of its context. The name alone can make a hit only of the first chunk."""
+    body = chunk.body + chunk.after[:OVERLAP_CHARS]
+    if not chunk.offset:
+        return analyser.terms(f"{name(path)}\n{body}"), ""
+    return analyser.terms(body), analyser.terms(f"{name(path)}\n{chunk.headings}")
+
+
+def _in_body(terms: list[str]) -> str:
+    """Without this, every chunk of a long file would match by its name, and crowd other files out."""
+    return f"body : ({' OR '.join(terms)})"
 
 
 def _quoted(term: str) -> str:
