@@ -38,7 +38,7 @@ def test_the_answer_is_shown_wherever_a_chunk_ends(find):
 
 def test_the_next_line_counts(find):
     files = {"/m/a": f"{FILLING}venue\n{FILLING * 5}deposit", "/m/b": f"{FILLING}venue\ndeposit"}
-    assert find(files, "venue deposit")[0].path == "/m/b"
+    assert find(files, "venue deposit")[0].text == "venue\ndeposit"
 
 
 @pytest.mark.parametrize("distance", [3, 200])
