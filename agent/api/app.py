@@ -1,11 +1,8 @@
 """The app that `langgraph.json` names. The server adds its own routes to it."""
 
-from fastapi import APIRouter
-
+from agent.api import account, files, revisions, search
 from agent.api.startup import new_app
 
-ROUTERS: list[APIRouter] = []
-
 app = new_app()
-for router in ROUTERS:
-    app.include_router(router)
+for module in (files, revisions, search, account):
+    app.include_router(module.router)

@@ -17,7 +17,7 @@ from agent.vfs.records import TEXTS, batches, locked
 from agent.vfs.scope import Scope
 from agent.vfs.tree import Mount, Tree
 from agent.vfs.uploads import Uploads
-from agent.vfs.volume import Expect
+from agent.vfs.volume import Expect, require
 
 
 class Filesystem(Tree):
@@ -38,11 +38,16 @@ class Filesystem(Tree):
         with self._in_memory(path) as inner:
             return self.memory.revision(inner, number)
 
-    def restore(self, path: str, number: int) -> File:
+    def restore(self, path: str, number: int, expect: Expect | None = None) -> File:
         """Makes an old text current, as a new revision."""
+
+        def make(current: File | None) -> File:
+            require(expect, inner, current.version if current else None)
+            return file
+
         with self._in_memory(path) as inner:
             file = self.memory.revision(inner, number)
-            self.memory.change(inner, lambda _: file, "restore")
+            self.memory.change(inner, make, "restore")
             return file
 
     def forget(self, path: str, expect: Expect | None = None) -> None:

@@ -1,0 +1,153 @@
+"""Who the caller is, and the upkeep of all that is stored for them."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import HTTPException, Query
+from langgraph_sdk.client import LangGraphClient
+from langgraph_sdk.errors import NotFoundError, UnprocessableEntityError
+from pydantic import BaseModel, Field
+
+from agent import servers
+from agent.api.access import OwnFiles
+from agent.api.caller import Caller
+from agent.api.routing import new_router
+from agent.servers.platform import is_embedded
+from agent.settings import Settings
+from agent.vfs.workers import off_loop
+
+router = new_router("Account")
+
+Locks = Literal["postgres", "file", "process"]
+_PAGE = 100
+
+
+class Me(BaseModel):
+    user: str = Field(description="The id that files are stored under.")
+    name: str
+    storage: str
+    model: str
+    sign_in: bool
+    locks: Locks = Field(description="What keeps two changes to memory apart.")
+    mail: bool = Field(description="Whether mail is sent, and not only saved.")
+
+
+class Adopted(BaseModel):
+    adopted: list[str]
+    skipped: dict[str, str] = Field(description="Path and reason.")
+
+
+class Pruned(BaseModel):
+    removed: list[str] = Field(description="Thread ids.")
+
+
+class Erased(BaseModel):
+    threads: int
+    crons: int
+
+
+@router.get("/me")
+async def who_am_i(caller: Caller, filesystem: OwnFiles) -> Me:
+    """The caller, and how this server is set up."""
+    settings = filesystem.scope.settings
+    return Me(
+        user=caller.user,
+        name=caller.name,
+        storage=settings.storage,
+        model=settings.model,
+        sign_in=settings.has_sign_in or servers.is_deployment(),
+        locks=_locks(settings),
+        mail=bool(settings.smtp_url),
+    )
+
+
+@router.delete("/me")
+async def erase_me(
+    caller: Caller,
+    filesystem: OwnFiles,
+    confirm: Annotated[str, Query(description="`user` from GET /me.")] = "",
+) -> Erased:
+    """Erases the caller's crons, threads, memories, history and uploads, for good."""
+    if confirm != caller.user:
+        raise HTTPException(
+            400, f"This erases all your data for good. To go ahead, add ?confirm={caller.user}"
+        )
+    # In this order, so that nothing is left that could start a run or write a file.
+    erased = Erased(crons=await _delete_crons(caller.client), threads=await _delete_threads(caller.client))
+    await off_loop(filesystem.erase)
+    return erased
+
+
+@router.post("/adopt")
+async def adopt_memories(filesystem: OwnFiles) -> Adopted:
+    """Brings memory that was edited in the store or on disk into listings, history and search."""
+    adoption = await off_loop(filesystem.adopt)
+    return Adopted(adopted=sorted(adoption.adopted), skipped=adoption.skipped)
+
+
+@router.post("/prune")
+async def prune_threads(caller: Caller, filesystem: OwnFiles) -> Pruned:
+    """In disk storage, removes the folders of the caller's deleted threads."""
+    if filesystem.scope.settings.storage != "disk":
+        return Pruned(removed=[])
+    folders = await off_loop(_thread_folders, filesystem.scope.user_folder / "threads")
+    gone = [folder for folder in folders if await _is_gone(caller.client, folder.name)]
+    for folder in gone:
+        await off_loop(shutil.rmtree, folder)
+    return Pruned(removed=[folder.name for folder in gone])
+
+
+def _locks(settings: Settings) -> Locks:
+    if settings.storage == "disk":
+        return "file"
+    return "postgres" if servers.lock_url(settings) else "file" if is_embedded() else "process"
+
+
+async def _delete_crons(client: LangGraphClient) -> int:
+    deleted: set[str] = set()
+    while found := {cron["cron_id"] for cron in await client.crons.search(limit=_PAGE)} - deleted:
+        for cron_id in found:
+            with suppress(NotFoundError):
+                await client.crons.delete(cron_id)
+        deleted |= found
+    return len(deleted)
+
+
+async def _delete_threads(client: LangGraphClient) -> int:
+    deleted: set[str] = set()
+    while found := [t for t in await client.threads.search(limit=_PAGE) if t["thread_id"] not in deleted]:
+        for thread in found:
+            with suppress(NotFoundError):
+                if thread["status"] == "busy":
+                    await _stop_runs(client, thread["thread_id"])
+                await client.threads.delete(thread["thread_id"])
+            deleted.add(thread["thread_id"])
+    return len(deleted)
+
+
+async def _stop_runs(client: LangGraphClient, thread_id: str) -> None:
+    # Those that wait come first, or they would start as the running one ends.
+    for status in ("pending", "running"):
+        for run in await client.runs.list(thread_id, limit=1000, status=status):
+            with suppress(NotFoundError):
+                await client.runs.cancel(thread_id, run["run_id"], wait=True)
+
+
+def _thread_folders(parent: Path) -> list[Path]:
+    """Leaves out a name that is the hash of an id, since that cannot be looked up."""
+    found = sorted(parent.glob("[a-z0-9_-]*"))
+    return [path for path in found if path.is_dir() and not path.is_symlink() and path.name != "no-thread"]
+
+
+async def _is_gone(client: LangGraphClient, thread_id: str) -> bool:
+    """Only on the platform's word. Any other failure ends the request, before anything is removed."""
+    try:
+        await client.threads.get(thread_id)
+    except NotFoundError:
+        return True
+    except UnprocessableEntityError:
+        # Not an id of this server's: a program that uses the library made the folder.
+        return False
+    return False

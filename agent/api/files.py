@@ -1,0 +1,135 @@
+"""Reading, writing and deleting the caller's files."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import HTTPException, Query, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+
+from agent import limits
+from agent.api.access import At, Place
+from agent.api.downloads import Conditional, attachment, etag
+from agent.api.routing import bounded, new_router, raw_body
+from agent.vfs.errors import BadContentError, ChangedError, IsFolderError, ReadOnlyError
+from agent.vfs.file import File, digest
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.uploads import Uploads
+
+router = new_router("Files")
+
+# Whatever its name says, so that no file is taken for a page, a script or a listing.
+_BYTES = "application/octet-stream"
+
+
+class FolderEntry(BaseModel):
+    path: str = Field(description="A folder's ends in `/`.")
+    is_dir: bool
+    size: int
+    modified_at: str = Field(description="ISO 8601, or empty where it is not known.")
+
+
+class FolderListing(BaseModel):
+    entries: list[FolderEntry]
+
+
+class SavedFile(BaseModel):
+    path: str
+    size: int
+    etag: str = Field(description="As in the ETag header, with its quotes.")
+    note: str | None = Field(description="What was assumed or left out in reading its text.")
+    problem: str | None = Field(description="Why an upload, though saved, has no text.")
+
+
+@dataclass(frozen=True)
+class _Download:
+    data: bytes
+    version: str
+
+
+@router.get("/files/{path:path}", response_model=FolderListing, responses={200: raw_body(_BYTES)})
+async def get_file(
+    place: At,
+    conditions: Conditional,
+    revision: Annotated[int | None, Query(description="An id from /revisions.")] = None,
+    text: Annotated[bool, Query(description="The text that the assistant sees, not the bytes.")] = False,
+) -> Response:
+    """A file's bytes with an ETag, or a folder's entries as JSON."""
+    found = await place.read(lambda filesystem: _look_up(filesystem, place, revision, text))
+    if isinstance(found, FolderListing):
+        return JSONResponse(found.model_dump())
+    if not conditions.matches(found.version):
+        raise ChangedError(place.path)
+    headers = {"ETag": etag(found.version)} | attachment(place.path.rpartition("/")[2])
+    if conditions.is_known(found.version):
+        return Response(status_code=304, headers=headers)
+    return Response(found.data, headers=headers, media_type="text/plain" if text else _BYTES)
+
+
+@router.put("/files/{path:path}", openapi_extra={"requestBody": raw_body(_BYTES)})
+async def put_file(request: Request, response: Response, place: At, conditions: Conditional) -> SavedFile:
+    """Saves the raw body. /uploads/ takes any bytes; elsewhere it is text, which is stored as UTF-8."""
+    if not place.mount.user_writes:
+        raise ReadOnlyError(place.path)
+    if place.names_folder and place.path != place.mount.path:
+        raise IsFolderError(f"{place.path}/")
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        raise HTTPException(415, "Send the file as the raw body (curl -T FILE), not as a form.")
+    data = await bounded(request, place.mount.limit or limits.UPLOAD_BYTES, place.path).body()
+
+    def save(filesystem: Filesystem) -> SavedFile:
+        version = filesystem.put(place.path, data, conditions.expect)
+        is_upload = place.mount.path == Uploads.root
+        file = filesystem.load(place.path) if is_upload else File.from_bytes(data)
+        size = len(data if is_upload else file.text.encode())
+        return SavedFile(path=place.path, size=size, etag=etag(version), note=file.note, problem=file.problem)
+
+    saved = await place.change(save)
+    response.headers["ETag"] = saved.etag
+    return saved
+
+
+@router.delete("/files/{path:path}", status_code=204)
+async def delete_file(
+    place: At,
+    conditions: Conditional,
+    forget: Annotated[bool, Query(description="Also erase its history and search entries.")] = False,
+) -> None:
+    """Deletes a file, or a folder with all that it holds."""
+    delete = Filesystem.forget if forget else Filesystem.remove
+    await place.change(lambda filesystem: delete(filesystem, place.path, conditions.expect))
+
+
+def _look_up(
+    filesystem: Filesystem, place: Place, revision: int | None, as_text: bool
+) -> _Download | FolderListing:
+    path = place.path
+    if revision is not None:
+        file = filesystem.revision(path, revision)
+        return _Download(_text_of(path, file) if as_text else file.data, file.version)
+    if not place.names_folder and path != place.mount.path:
+        with suppress(IsFolderError):
+            if as_text:
+                return _as_text(filesystem, place)
+            data = filesystem.get(path)
+            return _Download(data, digest(data))
+    entries = [
+        FolderEntry(path=path + "/" * is_dir, is_dir=is_dir, size=size, modified_at=modified_at)
+        for path, is_dir, size, modified_at, _ in sorted(filesystem.entries(path))
+    ]
+    return FolderListing(entries=entries)
+
+
+def _as_text(filesystem: Filesystem, place: Place) -> _Download:
+    """The version stays that of the bytes, so that it serves for If-Match."""
+    # An upload's text is kept apart from its bytes, whose version the listing has.
+    listed = filesystem.walk(place.path) if place.mount.path == Uploads.root else []
+    file = filesystem.load(place.path)
+    return _Download(_text_of(place.path, file), listed[0].mark if listed else file.version)
+
+
+def _text_of(path: str, file: File) -> bytes:
+    if file.problem or file.image_type:
+        raise BadContentError(path, f"has no text: {file.problem or 'it is a picture.'}")
+    return file.text.encode("utf-8", "replace")

@@ -1,0 +1,100 @@
+"""What every route of ours shares: bounded bodies, and errors as one sentence in `detail`.
+
+This is a route class and not the app's handlers, since those would also change the platform's routes.
+"""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from langgraph_sdk.errors import APIStatusError
+from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
+from starlette.types import Message
+
+from agent import limits
+from agent.vfs import errors
+
+# A message as long as the largest file, with each Chinese character escaped.
+JSON_BYTES = 2 * limits.FILE_BYTES
+
+_STATUS: dict[type[errors.FileError], int] = {
+    errors.ReadOnlyError: 403,
+    errors.NotFoundError: 404,
+    errors.KindError: 409,
+    errors.ChangedError: 412,
+    errors.TooLargeError: 413,
+    errors.BadContentError: 415,
+    errors.UnavailableError: 503,
+}
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+def new_router(tag: str) -> APIRouter:
+    refused = {"model": Refusal, "description": "Refused; `detail` says why."}
+    return APIRouter(tags=[tag], route_class=_Route, responses={"4XX": refused})
+
+
+def raw_body(media_type: str) -> dict[str, Any]:
+    """For the OpenAPI page, which cannot see a body that a route reads by itself."""
+    return {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}
+
+
+def bounded(request: Request, limit: int, what: str = "The request") -> Request:
+    """The same request, whose body is refused as soon as it is known to pass `limit`."""
+    limit_text = f"{limit / limits.MB:g} MB ({limit:,} bytes)"
+    too_large = HTTPException(413, f"{what} is larger than the limit of {limit_text}. Send less at once.")
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > limit:
+        raise too_large
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise too_large
+        return message
+
+    return Request(request.scope, receive)
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            try:
+                # FastAPI buffers a JSON body before anything else, even sign-in.
+                response = await handle(bounded(request, JSON_BYTES) if self.body_field else request)
+            except errors.FileError as error:
+                status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 400)
+                raise HTTPException(status, _printable(str(error))) from error
+            except RequestValidationError as error:
+                raise HTTPException(422, _printable(_summary(error))) from error
+            except APIStatusError as error:
+                raise HTTPException(error.status_code, error.message) from error
+            except ClientDisconnect as error:
+                raise HTTPException(400, "The body was cut off, so nothing was changed.") from error
+            response.headers.setdefault("Cache-Control", "no-store")
+            return response
+
+        return guarded
+
+
+def _summary(error: RequestValidationError) -> str:
+    found = error.errors()
+    if isinstance(error.body, bytes) or found[0]["type"] == "json_invalid":
+        return "The body must be JSON in UTF-8, sent with Content-Type: application/json."
+    problems = (f"{'.'.join(map(str, each['loc'][1:] or each['loc']))}: {each['msg']}" for each in found[:5])
+    return "; ".join(problems)
+
+
+def _printable(text: str) -> str:
+    return text.encode("utf-8", "backslashreplace").decode()

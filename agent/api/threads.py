@@ -1,0 +1,90 @@
+"""One of the caller's threads, reached through the platform's API and so with the caller's rights."""
+
+import asyncio
+import zlib
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from fastapi import HTTPException
+from langgraph_sdk.errors import ConflictError, NotFoundError, UnprocessableEntityError
+
+from agent.api.caller import SignedIn
+from agent.settings import load_settings
+from agent.vfs.locks import store_lock
+from agent.vfs.workers import off_loop
+
+T = TypeVar("T")
+
+GRAPH = "agent"
+RUN_PENDING = "A run is in progress in this thread. Wait until it ends, or cancel it, then try again."
+APPROVAL_PENDING = "This thread is waiting for an approval. Approve or reject it first, then try again."
+
+# A lock can be a file, so a user's threads share a few instead of leaving one each behind.
+_LOCKS_PER_USER = 16
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    files: dict[str, Any]
+    interrupts: list[Any]
+
+
+@dataclass(frozen=True)
+class OwnThread:
+    caller: SignedIn
+    id: str
+    has_graph: bool
+
+    @classmethod
+    async def find(cls, caller: SignedIn, thread_id: str) -> "OwnThread":
+        # Such an id would turn the lookup into a call of some other route.
+        if thread_id.strip(".") and thread_id.isprintable() and "/" not in thread_id:
+            with suppress(NotFoundError, UnprocessableEntityError):
+                found = await caller.client.threads.get(thread_id)
+                # The platform's spelling of the id, which is the one that runs use.
+                return cls(caller, found["thread_id"], bool((found["metadata"] or {}).get("graph_id")))
+        raise HTTPException(404, f"You have no thread {thread_id[:80]!r}. POST /create_context makes one.")
+
+    async def snapshot(self) -> Snapshot:
+        state = await self.caller.client.threads.get_state(self.id)
+        values = state["values"] if isinstance(state["values"], dict) else {}
+        interrupts = [interrupt for task in state["tasks"] for interrupt in task["interrupts"] or ()]
+        return Snapshot(values.get("files") or {}, interrupts)
+
+    async def at_rest(self) -> Snapshot:
+        """The state, provided that no run is in progress. Aegra does not check that by itself."""
+        if await self._is_busy():
+            raise HTTPException(409, RUN_PENDING)
+        return await self.snapshot()
+
+    async def exclusively(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Runs `work` while no other request, in any process, changes this thread or starts a turn in it."""
+        loop = asyncio.get_running_loop()
+        key = f"{self.caller.user}.threads-{zlib.crc32(self.id.encode()) % _LOCKS_PER_USER}"
+
+        def hold() -> T:
+            # One worker takes and releases the lock, so a client that hangs up cannot leave it held.
+            with store_lock(load_settings(), self.caller.store, key):
+                return asyncio.run_coroutine_threadsafe(work(), loop).result()
+
+        return await off_loop(hold)
+
+    async def update_files(self, changes: dict[str, Any]) -> None:
+        threads = self.caller.client.threads
+        if not self.has_graph:
+            await threads.update(self.id, metadata={"graph_id": GRAPH})
+        try:
+            await threads.update_state(self.id, {"files": changes}, as_node="__start__")
+        except ConflictError as error:
+            raise HTTPException(409, RUN_PENDING) from error
+        # A run made through the platform's own API takes no lock of ours, and may have read the old state.
+        if await self._is_busy():
+            raise HTTPException(409, "A run began meanwhile and may undo this change. Check when it ends.")
+        # An update leaves the graph with a next step; this makes the thread idle again.
+        with suppress(ConflictError):
+            await threads.update_state(self.id, None, as_node="__end__")
+
+    async def _is_busy(self) -> bool:
+        return (await self.caller.client.threads.get(self.id))["status"] == "busy"
