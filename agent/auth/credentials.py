@@ -64,7 +64,7 @@ async def _token_subject(token: str, settings: Settings) -> str:
     if not settings.jwks_url or token.count(".") != 2:
         raise _refusal("This server does not know that key.")
     try:
-        key = await asyncio.to_thread(_provider(settings.jwks_url).get_signing_key_from_jwt, token)
+        key = await asyncio.to_thread(_signing_key, settings.jwks_url, token)
         claims = jwt.decode(
             token,
             key,
@@ -74,9 +74,6 @@ async def _token_subject(token: str, settings: Settings) -> str:
             leeway=_CLOCK_SKEW_SECONDS,
             options={"require": ["exp", "sub"]},
         )
-    except (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, OSError, ValueError) as error:
-        logger.warning("Cannot get signing keys from DEEPSHELF_JWKS_URL: %s", error)
-        raise _refusal("The server cannot get signing keys from DEEPSHELF_JWKS_URL. Try again.") from error
     except jwt.PyJWTError as error:
         reason = str(error).encode("ascii", "replace").decode()[:200]
         raise _refusal(f"The token was refused: {reason}.") from error
@@ -84,6 +81,16 @@ async def _token_subject(token: str, settings: Settings) -> str:
     if not isinstance(subject, str) or not subject.strip() or unstorable(subject):
         raise _refusal("The token was refused: its `sub` claim is not a name.")
     return subject
+
+
+def _signing_key(url: str, token: str) -> jwt.PyJWK:
+    provider = _provider(url)
+    try:
+        provider.get_signing_keys()
+    except (jwt.PyJWTError, OSError, ValueError) as error:
+        logger.warning("Cannot get signing keys from DEEPSHELF_JWKS_URL: %s", error)
+        raise _refusal("The server cannot get signing keys from DEEPSHELF_JWKS_URL. Try again.") from error
+    return provider.get_signing_key_from_jwt(token)
 
 
 @lru_cache(maxsize=1)

@@ -28,7 +28,12 @@ def load_env_file(path: Path = Path(".env")) -> None:
     _check_lines(path, text)
     for name, value in dotenv_values(stream=io.StringIO(text)).items():
         if value and not os.environ.get(name, "").strip():
-            os.environ[name] = value
+            try:
+                os.environ[name] = value
+            except UnicodeEncodeError as error:
+                raise SettingsError(
+                    f"{name} in {path} has characters that this locale lacks. Export PYTHONUTF8=1."
+                ) from error
 
 
 def _check_lines(path: Path, text: str) -> None:

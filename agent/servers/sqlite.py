@@ -33,6 +33,27 @@ class Checkpointer(AsyncSqliteSaver):
         _DELETIONS.add(task)
         task.add_done_callback(_DELETIONS.discard)
 
+    async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        """The server's own way keeps the run ids, so deleting a run would also cut it out of every copy."""
+        metadata = "json_replace(json_remove(CAST(metadata AS TEXT), '$.run_id'), '$.thread_id', :target)"
+        same = "checkpoint_ns, checkpoint_id, type"
+        checkpoints = f"{same}, parent_checkpoint_id, checkpoint"
+        writes = f"{same}, task_id, task_path, idx, channel, value"
+        ids = {"source": str(source_thread_id), "target": str(target_thread_id)}
+        async with self.lock:
+            await self.conn.execute(
+                f"INSERT INTO checkpoints (thread_id, {checkpoints}, metadata) "
+                f"SELECT :target, {checkpoints}, CAST({metadata} AS BLOB) "
+                "FROM checkpoints WHERE thread_id = :source",
+                ids,
+            )
+            await self.conn.execute(
+                f"INSERT INTO writes (thread_id, {writes}) SELECT :target, {writes} "
+                "FROM writes WHERE thread_id = :source",
+                ids,
+            )
+            await self.conn.commit()
+
     async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
         """The server needs this to roll a run back or delete it."""
         run = "json_extract(CAST(metadata AS TEXT), '$.run_id')"

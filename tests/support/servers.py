@@ -52,6 +52,10 @@ class Server:
         self.kill()
 
     @property
+    def nodes(self):
+        return [self]
+
+    @property
     def urls(self):
         return [self.url]
 
@@ -146,14 +150,18 @@ def serve(env=None, data_dir=None, *, graph=None, program=None):
         yield server.wait_until_ready()
 
 
-@contextmanager
-def cluster(env=None, processes=2, *, graph=None):
-    """`deepshelf serve --postgres --redis`, all started at once on an empty database."""
+def needs_cluster():
     if not CLUSTER_PYTHON.exists():
         pytest.skip(
             "No .venv-cluster. Make it with: "
             "UV_PROJECT_ENVIRONMENT=.venv-cluster uv sync --python 3.12 --no-dev --extra cluster"
         )
+
+
+@contextmanager
+def cluster(env=None, processes=2, *, graph=None):
+    """`deepshelf serve --postgres --redis`, all started at once on an empty database."""
+    needs_cluster()
     with postgres() as database, redis() as queue, _scratch() as folder, ExitStack() as stack:
         url = database.new_database()
         nodes = []

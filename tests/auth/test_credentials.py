@@ -1,0 +1,131 @@
+import time
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+from langgraph_sdk import Auth
+
+from agent.auth.credentials import authenticate
+from agent.identity import user_id
+from tests.support.oidc import oidc_provider
+from tests.support.services import free_port
+
+pytestmark = pytest.mark.anyio
+
+NAMES = ["li.ming@example.com", "auth0|123", "张三", "local", "urn:user:7", "u" + "0" * 32]
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    with oidc_provider() as provider:
+        for name, value in provider.env.items():
+            monkeypatch.setenv(name, value)
+        yield provider
+
+
+def bearer(secret):
+    return {"authorization": f"Bearer {secret}"}
+
+
+async def refusal(headers):
+    with pytest.raises(Auth.exceptions.HTTPException) as caught:
+        await authenticate(headers)
+    assert caught.value.status_code == 401
+    return caught.value.detail
+
+
+@pytest.mark.parametrize("name", NAMES)
+async def test_a_name_is_the_same_opaque_user_by_key_and_by_token(name, provider, monkeypatch):
+    monkeypatch.setenv("DEEPSHELF_API_KEYS", f"other:k0, {name}:k1")
+    expected = {"identity": user_id(name), "display_name": name}
+    assert await authenticate(bearer("k1")) == expected
+    assert await authenticate(bearer(provider.token(name))) == expected
+    assert expected["identity"] != name
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {b"authorization": b"Bearer k1"},
+        {"Authorization": "bearer  k1 "},
+        {"x-api-key": "k1"},
+        # The SDK adds a LangSmith key from the environment by itself.
+        {"authorization": "Bearer k1", "x-api-key": "k2"},
+        {"authorization": "Basic cHJveHk6cHJveHk=", "x-api-key": "k1"},
+    ],
+)
+async def test_a_key_is_taken_from_the_bearer_header_or_else_x_api_key(headers, monkeypatch):
+    monkeypatch.setenv("DEEPSHELF_API_KEYS", "ann:k1,ben:k2")
+    assert (await authenticate(headers))["display_name"] == "ann"
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{}, bearer(""), bearer("k"), bearer("k11"), bearer("ann:k1"), bearer("a.b.c"), {b"x-api-key": b"\xff"}],
+)
+async def test_a_missing_or_wrong_key_is_refused(headers, monkeypatch):
+    monkeypatch.setenv("DEEPSHELF_API_KEYS", "ann:k1")
+    assert "key" in await refusal(headers)
+
+
+@pytest.mark.parametrize("algorithm", ["RS256", "ES256"])
+async def test_tokens_are_checked_against_keys_fetched_once(algorithm, provider):
+    for name in ("ann", "ben"):
+        token = provider.token(name, algorithm=algorithm, aud=["other", provider.audience])
+        assert (await authenticate(bearer(token)))["display_name"] == name
+    assert provider.fetches == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"exp": 1}, "expired"),
+        ({"exp": None}, "exp"),
+        ({"nbf": time.time() + 86400}, "not yet valid"),
+        ({"aud": "another-app"}, "Audience"),
+        ({"aud": None}, "aud"),
+        ({"iss": "https://login.example.com"}, "issuer"),
+        ({"iss": None}, "iss"),
+        ({"sub": None}, "sub"),
+        ({"sub": " "}, "sub"),
+        ({"sub": "a\0b"}, "sub"),
+        ({"kid": "unknown"}, "signing key"),
+        ({"kid": "ES256"}, "alg"),
+        ({"algorithm": "none", "kid": "RS256"}, "alg"),
+        ({"algorithm": "HS256", "kid": "RS256", "key": "x" * 64}, "alg"),
+        ({"key": rsa.generate_private_key(65537, 2048)}, "Signature"),
+    ],
+)
+async def test_a_bad_token_is_refused_with_the_cause(change, cause, provider):
+    assert cause in await refusal(bearer(provider.token(**{"sub": "ann"} | change)))
+
+
+async def test_a_malformed_token_is_not_blamed_on_the_provider(provider):
+    assert "token was refused" in await refusal(bearer("a.b.c"))
+
+
+@pytest.mark.parametrize("page", [b"<html>Sign in</html>", b'{"keys": []}', b"[]"])
+async def test_a_page_that_is_no_key_set_names_the_setting(page, provider):
+    provider.page = page
+    assert "DEEPSHELF_JWKS_URL" in await refusal(bearer(provider.token("ann")))
+
+
+async def test_keys_work_while_the_provider_is_down(provider, monkeypatch):
+    monkeypatch.setenv("DEEPSHELF_JWKS_URL", f"http://127.0.0.1:{free_port()}/jwks.json")
+    monkeypatch.setenv("DEEPSHELF_API_KEYS", "ann:k1")
+    assert "DEEPSHELF_JWKS_URL" in await refusal(bearer(provider.token("ben")))
+    assert (await authenticate(bearer("k1")))["display_name"] == "ann"
+
+
+@pytest.mark.parametrize(
+    ("variant", "url"),
+    [
+        ("local_dev", "http://0.0.0.0:2024"),
+        ("local_dev", "https://tunnel.example.com"),
+        ("cloud", "http://127.0.0.1:8000"),
+    ],
+)
+async def test_without_sign_in_any_but_a_local_server_says_what_to_set(variant, url, monkeypatch):
+    monkeypatch.setenv("LANGSERVE_GRAPHS", "{}")
+    monkeypatch.setenv("LANGSMITH_LANGGRAPH_API_VARIANT", variant)
+    monkeypatch.setenv("LANGGRAPH_API_URL", url)
+    assert "DEEPSHELF_API_KEYS" in await refusal({})

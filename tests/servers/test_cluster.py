@@ -1,0 +1,89 @@
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.deepseek import FakeDeepSeek, obey
+from tests.support.servers import ALICE, CLUSTER_PYTHON, TEAM_ENV, cluster, environment, needs_cluster
+from tests.support.services import free_port, redis
+from tests.support.turns import asking, eventually, read, turn, unique, write
+
+# One job each, so that two runs at once are one in each process; and a quick verdict on a dead one.
+SMALL = {
+    "WORKER_COUNT": 1,
+    "N_JOBS_PER_WORKER": 1,
+    "LEASE_DURATION_SECONDS": 8,
+    "HEARTBEAT_INTERVAL_SECONDS": 1,
+    "REAPER_INTERVAL_SECONDS": 1,
+}
+
+
+def test_fifty_edits_at_once_through_every_process_keep_fifty(team):
+    clients = [node.client(ALICE) for node in team.nodes]
+    name = unique(".md")
+    path = f"/memories/{name}"
+    turn(clients[0], write(path, "END"))
+
+    def add(n):
+        edit = ("edit_file", {"file_path": path, "old_string": "END", "new_string": f"{n}\nEND"})
+        return turn(clients[n % len(clients)], edit)
+
+    with ThreadPoolExecutor(50) as pool:
+        assert [result for result in pool.map(add, range(50)) if "Error" in result] == []
+    *lines, _ = clients[-1].store.get_item(["memories"], name)["value"]["content"].split()
+    assert sorted(map(int, lines)) == list(range(50))
+
+
+def test_when_a_process_is_killed_mid_run_the_other_finishes_its_work():
+    waiting, killed = threading.Semaphore(0), threading.Event()
+
+    def script(body):
+        if not killed.is_set():
+            waiting.release()
+            killed.wait(120)
+        return obey(body)
+
+    with FakeDeepSeek(script) as fake, cluster(fake.env | TEAM_ENV | SMALL) as servers:
+        doomed, survivor = (node.client(ALICE) for node in servers.nodes)
+        runs = []
+        for n in range(2):
+            thread = doomed.threads.create()["thread_id"]
+            runs.append(
+                doomed.runs.create(thread, "agent", input=asking(write(f"/memories/{n}.md", f"第{n}个")))
+            )
+            assert waiting.acquire(timeout=60)
+        servers.nodes[0].kill()
+        killed.set()
+        for run in runs:
+            eventually(lambda r=run: survivor.runs.get(r["thread_id"], r["run_id"])["status"] == "success")
+        results = turn(survivor, read("/memories/0.md"), read("/memories/1.md"))
+        assert "第0个" in results
+        assert "第1个" in results
+
+
+@pytest.mark.parametrize(
+    ("postgres_url", "redis_url", "advice"),
+    [
+        ("postgresql://u:secret@127.0.0.1:{closed}/db", "{redis}", "Cannot connect to --postgres"),
+        ("mysql://u:secret@127.0.0.1:{closed}/db", "{redis}", "Write --postgres as"),
+        ("postgresql://u:secret%zz@127.0.0.1:{closed}/db", "{redis}", "Write --postgres as"),
+        (
+            "postgresql://127.0.0.1:{closed}/db",
+            "redis://:secret@127.0.0.1:{closed}",
+            "Cannot connect to --redis",
+        ),
+        ("postgresql://127.0.0.1:{closed}/db", "127.0.0.1:{closed}", "Write --redis as"),
+    ],
+)
+def test_a_bad_url_gives_one_line_without_the_password(tmp_path, postgres_url, redis_url, advice):
+    needs_cluster()
+    with redis() as queue:
+        urls = [url.format(closed=free_port(), redis=queue.url) for url in (postgres_url, redis_url)]
+        command = [CLUSTER_PYTHON, "-m", "agent.cli", "serve", "--port", str(free_port())]
+        command += ["--postgres", urls[0], "--redis", urls[1]]
+        done = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
+    [line] = (done.stdout + done.stderr).splitlines()
+    assert done.returncode == 1
+    assert advice in line
+    assert "secret" not in line

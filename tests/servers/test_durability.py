@@ -1,0 +1,92 @@
+"""One server is stopped, the next is killed, and the third must have everything that they acknowledged."""
+
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.deepseek import FakeDeepSeek, obey
+from tests.support.servers import ALICE, BOB, TEAM_ENV, serve
+from tests.support.turns import asking, read, turn, write
+
+MAIL = ("send_email", {"to": ["li@example.com"], "subject": "周报", "body": "见附件"})
+
+
+@pytest.fixture(scope="module")
+def after(tmp_path_factory):
+    folder, it = tmp_path_factory.mktemp("data"), SimpleNamespace()
+    stalled, killed = threading.Event(), threading.Event()
+
+    def script(body):
+        if body["messages"][-1]["role"] == "tool" and "stall.md" in str(body["messages"][-1]):
+            stalled.set()
+            killed.wait(120)
+        return obey(body)
+
+    with FakeDeepSeek(script) as fake:
+        env = fake.env | TEAM_ENV
+        with serve(env, folder) as server:
+            client = server.client(ALICE)
+            it.deleted, it.worked = (client.threads.create()["thread_id"] for _ in range(2))
+            turn(client, write("/workspace/draft.md", "草稿"), thread=it.worked)
+        with serve(env, folder) as server:
+            client = server.client(ALICE)
+            it.cut_off, it.paused = (client.threads.create()["thread_id"] for _ in range(2))
+            client.runs.create(it.cut_off, "agent", input=asking(write("/workspace/stall.md", "half")))
+            client.runs.wait(it.paused, "agent", input=asking(MAIL))
+            turn(client, write("/memories/tea.md", "龙井"), thread=it.worked)
+            assert stalled.wait(60)
+            it.cron = client.crons.create("agent", schedule="0 0 1 1 *", input=asking(read("/a")))
+            client.threads.delete(it.deleted)
+            client.threads.update(it.worked, metadata={"title": "周报"})
+            it.record = client.threads.get(it.worked)
+            client.store.put_item(["memories"], "/last.md", {"content": "just now"})
+            it.newest = client.threads.create(metadata={"title": "new"})
+            server.kill()
+            killed.set()
+        with serve(env, folder) as it.server:
+            it.client = it.server.client(ALICE)
+            yield it
+
+
+def test_memories_are_there(after):
+    results = turn(after.client, read("/memories/tea.md"), read("/memories/last.md"))
+    assert "龙井" in results
+    assert "just now" in results
+
+
+def test_a_thread_keeps_its_record_and_its_files(after):
+    assert after.client.threads.get(after.worked) == after.record
+    assert "草稿" in turn(after.client, read("/workspace/draft.md"), thread=after.worked)
+
+
+def test_a_thread_made_a_moment_before_is_there_and_still_private(after):
+    thread = after.newest["thread_id"]
+    assert after.client.threads.get(thread) == after.newest
+    assert after.server.http(BOB).get(f"/threads/{thread}").status_code == 404
+    assert after.server.http(BOB).post("/threads", json={"thread_id": thread}).status_code == 409
+
+
+def test_a_deleted_thread_stays_deleted(after):
+    assert after.server.http(ALICE).get(f"/threads/{after.deleted}").status_code == 404
+
+
+def test_a_pending_approval_can_be_answered(after):
+    thread = after.client.threads.get(after.paused)
+    assert thread["status"] == "interrupted"
+    assert "li@example.com" in str(thread["interrupts"])
+    command = {"resume": {"decisions": [{"type": "approve"}]}}
+    state = after.client.runs.wait(after.paused, "agent", command=command)
+    [result] = [message for message in state["messages"] if message["type"] == "tool"]
+    assert result["status"] == "success"
+    assert after.client.threads.get(after.paused)["status"] == "idle"
+
+
+def test_a_thread_whose_run_was_cut_off_says_so_and_goes_on(after):
+    assert after.client.threads.get(after.cut_off)["status"] == "error"
+    assert "half" in turn(after.client, read("/workspace/stall.md"), thread=after.cut_off)
+
+
+def test_a_cron_is_there(after):
+    assert after.client.crons.search() == [after.cron]
+    assert after.server.client(BOB).crons.search() == []
