@@ -2,6 +2,10 @@ import os
 
 import pytest
 
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.servers import team  # noqa: E402, F401
+
 
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch, tmp_path):

@@ -16,7 +16,7 @@ from agent.vfs.once import CLAIMS
 from agent.vfs.records import TEXTS, batches, locked
 from agent.vfs.scope import Scope
 from agent.vfs.tree import Mount, Tree
-from agent.vfs.uploads import Uploads
+from agent.vfs.uploads import Uploads, read_document
 from agent.vfs.volume import Expect, require
 
 
@@ -28,6 +28,11 @@ class Filesystem(Tree):
         self.scope = scope
         self.memory = memory
         self.uploads = Uploads(scope)
+
+    def view(self, path: str) -> File:
+        """The file as the assistant reads it: a document outside /uploads, such as a skill's, as text too."""
+        file = self.load(path)
+        return read_document(path, file.raw) if file.problem and file.raw else file
 
     def history(self, path: str) -> list[Revision]:
         """Newest first."""

@@ -21,6 +21,7 @@ from psycopg.conninfo import make_conninfo
 from psycopg_pool import AsyncConnectionPool, ConnectionPool, PoolTimeout
 
 from agent import servers
+from agent.servers.platform import is_embedded
 from agent.settings import Settings
 from agent.vfs.errors import UnavailableError
 from agent.vfs.paths import ROOT
@@ -49,7 +50,11 @@ def file_lock(path: Path) -> AbstractContextManager[None]:
 
 
 def warn_if_unlocked(settings: Settings) -> None:
-    if settings.storage != "disk" and servers.is_deployment() and not servers.lock_url(settings):
+    if (
+        settings.storage != "disk"
+        and servers.is_deployment()
+        and not (servers.lock_url(settings) or is_embedded())
+    ):
         logger.warning(
             "Memory is locked within this process only. If more than one process serves this store, "
             "set DEEPSHELF_LOCK_URL to a PostgreSQL database, or their edits can overwrite each other."

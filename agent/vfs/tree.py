@@ -48,6 +48,12 @@ class Tree(Backend, CompositeBackend):
             paths.refuse_near_miss(path, self.mounts)
         return mount or self.default_mount
 
+    def refuse_root(self, path: str) -> None:
+        if path == self.mount_of(path).path:
+            raise ReadOnlyError(
+                path, "is a mount's root, which cannot be written or deleted. Name a path in it."
+            )
+
     def entries(self, folder: str) -> list[Entry]:
         with self._at(folder) as (mount, volume, inner):
             found = self._outer(mount, volume.entries(inner))
@@ -114,10 +120,8 @@ class Tree(Backend, CompositeBackend):
     def _at(self, path: str, *, changing: bool = False) -> Iterator[tuple[Mount, Backend, str]]:
         path = paths.normalise(path)
         mount = self.mount_of(path)
-        if changing and path == mount.path:
-            raise ReadOnlyError(
-                path, "is a mount's root, which cannot be written or deleted. Name a path in it."
-            )
+        if changing:
+            self.refuse_root(path)
         try:
             yield mount, self._volumes[mount.path], paths.below(mount.path, path)
         except FileError as error:

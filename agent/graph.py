@@ -1,0 +1,9 @@
+"""The graph that `langgraph.json` exports. The platform gives it a store and a checkpointer."""
+
+from agent.assembly import build_agent
+from agent.settings import load_settings
+from agent.vfs.locks import warn_if_unlocked
+
+warn_if_unlocked(load_settings())
+
+agent = build_agent()

@@ -1,0 +1,72 @@
+"""Lets a middleware be written once, as a coroutine, for both `invoke` and `ainvoke`."""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any, ParamSpec, TypeVar
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import ExtendedModelResponse
+from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import Command
+
+from agent.vfs.workers import off_loop
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Request = ModelRequest[Any]
+Response = ModelResponse[Any]
+Outcome = Response | ExtendedModelResponse[Any]
+
+
+def finish(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Runs a coroutine that never suspends, with no event loop."""
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        result: T = done.value
+        return result
+    coroutine.close()
+    raise RuntimeError("A middleware awaited something asynchronous during a synchronous run.")
+
+
+def awaitable(function: Callable[P, T]) -> Callable[P, Awaitable[T]]:
+    async def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        return function(*args, **kwargs)
+
+    return call
+
+
+@dataclass(frozen=True)
+class Calls:
+    """All that a middleware may await."""
+
+    onward: Callable[[Request], Awaitable[Response]]
+    on_loop: bool
+
+    async def blocking(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await off_loop(function, *args, **kwargs) if self.on_loop else function(*args, **kwargs)
+
+    async def aside(self, request: Request, messages: list[AnyMessage], **settings: Any) -> AIMessage:
+        """Asks the model something that is not part of the conversation, and so is not streamed."""
+        config: RunnableConfig = {"tags": ["nostream"]}
+        if self.on_loop:
+            return await request.model.ainvoke(messages, config, **settings)
+        return request.model.invoke(messages, config, **settings)
+
+
+class AroundModel(AgentMiddleware[Any, Any, Any]):
+    async def around(self, request: Request, calls: Calls) -> Outcome:
+        raise NotImplementedError
+
+    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Outcome:
+        return finish(self.around(request, Calls(awaitable(handler), on_loop=False)))
+
+    async def awrap_model_call(
+        self, request: Request, handler: Callable[[Request], Awaitable[Response]]
+    ) -> Outcome:
+        return await self.around(request, Calls(handler, on_loop=True))
+
+
+def with_update(response: Response, **update: Any) -> Outcome:
+    return ExtendedModelResponse(response, Command(update=update))

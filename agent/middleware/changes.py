@@ -1,0 +1,111 @@
+"""Keeps the calls of one model message, subagents included, from changing the same thing.
+
+They run side by side on the same snapshot of the thread, so of two such changes only one would survive.
+"""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+from langchain_core.messages import AIMessage, ToolCall
+
+from agent.vfs import paths
+from agent.vfs.errors import BadPathError, ChangedError
+from agent.vfs.mounts import WORKSPACE
+from agent.vfs.seen import MEMORIES
+
+CHANGING_TOOLS = frozenset({"write_file", "edit_file", "delete", "restore_file"})
+BRIEF_FILE = f"{WORKSPACE}/brief.md"
+
+_lock = threading.Lock()
+
+
+@dataclass
+class Delegation:
+    """One `task` call, as the tools of its subagent see it."""
+
+    call_id: str
+    # Path -> the call that changes it. Shared by all `task` calls of the message.
+    claims: dict[str, str]
+    brief_file: str | None
+    changed: list[str] = field(default_factory=list)
+
+    def claim(self, path: str) -> None:
+        if paths.within(path, MEMORIES):
+            return  # It has a lock instead.
+        with _lock:
+            if any(
+                owner != self.call_id and paths.overlap(path, held) for held, owner in self.claims.items()
+            ):
+                raise ChangedError(path, "is being changed by work that runs beside yours. Use another name.")
+            self.claims[path] = self.call_id
+
+
+CURRENT: ContextVar[Delegation | None] = ContextVar("deepshelf_delegation", default=None)
+
+
+def last_reply(state: Mapping[str, Any]) -> AIMessage:
+    replies = (message for message in reversed(state["messages"]) if isinstance(message, AIMessage))
+    return next(replies, AIMessage(""))
+
+
+def resolve(path: str) -> str:
+    """The normalised path. A parallel brief gets its own file even if it ignores its instructions."""
+    path = paths.normalise(path)
+    delegation = CURRENT.get()
+    return delegation.brief_file if delegation and delegation.brief_file and path == BRIEF_FILE else path
+
+
+def changed_by(calls: Sequence[ToolCall]) -> dict[str, str]:
+    """Path -> the first call that changes it."""
+    changed: dict[str, str] = {}
+    for call in calls:
+        if call["name"] in CHANGING_TOOLS and isinstance(path := call["args"].get("file_path"), str):
+            with suppress(BadPathError):
+                changed.setdefault(resolve(path), call["id"] or "")
+    return changed
+
+
+def calls_before(reply: AIMessage, call: ToolCall) -> list[ToolCall]:
+    ids = [other["id"] for other in reply.tool_calls]
+    return reply.tool_calls[: ids.index(call["id"])] if call["id"] in ids else []
+
+
+def refuse_overlap(path: str, calls: Sequence[ToolCall]) -> None:
+    if other := next((other for other in changed_by(calls) if paths.overlap(path, other)), None):
+        problem = (
+            f"was not used: another call in the same message changes {other}. Repeat this call on its own."
+        )
+        raise ChangedError(path, problem)
+
+
+@contextmanager
+def delegated(reply: AIMessage, call: ToolCall, thread: tuple[str, str | None]) -> Iterator[Delegation]:
+    direct = changed_by(reply.tool_calls)
+    briefs = [other["id"] for other in reply.tool_calls if _is_brief(other)]
+    names = (BRIEF_FILE if number == 1 else f"{WORKSPACE}/brief-{number}.md" for number in count(1))
+    brief_files = dict(zip(briefs, (name for name in names if name not in direct), strict=False))
+    with _lock:
+        claims = _claims(thread, reply.id)
+        claims |= direct | {path: owner or "" for owner, path in brief_files.items()}
+    delegation = Delegation(call["id"] or "", claims, brief_files.get(call["id"]))
+    token = CURRENT.set(delegation)
+    try:
+        yield delegation
+    finally:
+        CURRENT.reset(token)
+
+
+def _is_brief(call: ToolCall) -> bool:
+    return call["name"] == "task" and call["args"].get("subagent_type") == "brief"
+
+
+@lru_cache(maxsize=1024)
+def _claims(thread: tuple[str, str | None], reply_id: str | None) -> dict[str, str]:
+    """Outlives each call, since one subagent may finish before the next one starts."""
+    return {}

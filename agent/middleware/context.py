@@ -1,0 +1,115 @@
+"""Puts skills, memory and the date into each request: fresh, yet without disturbing its cached prefix.
+
+The system prompt holds memory as it was when the thread last had to start afresh. Additions since then are
+notes between the messages, each kept where it was first sent. Neither is ever part of the chat.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import Annotated, Any, NotRequired
+
+from langchain.agents.middleware import AgentState
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
+from typing_extensions import TypedDict
+
+from agent.middleware import recall
+from agent.middleware.both import AroundModel, Calls, Outcome, Request, with_update
+from agent.middleware.changes import CHANGING_TOOLS
+from agent.skillset import SkillSet, load_skills
+from agent.vfs.memory import Memory
+from agent.vfs.mounts import SKILLS
+
+# Past this, sending the notes costs more than one cache miss saves.
+_MOST_NOTES = 200
+
+
+class Told(TypedDict):
+    first_message: str | None
+    prompt: str
+    notes: dict[str, str]  # by the id of the message that each follows
+    known: recall.Snapshot
+
+
+class ContextState(AgentState[Any]):
+    memory_told: NotRequired[Annotated[Told, PrivateStateAttr]]
+
+
+class Context(AroundModel):
+    state_schema = ContextState
+
+    def __init__(self, memory: Memory, skills_dir: Path | None) -> None:
+        self._memory = memory
+        self._skills_dir = skills_dir
+
+    async def around(self, request: Request, calls: Calls) -> Outcome:
+        state: Mapping[str, Any] = request.state
+        before: Told | None = state.get("memory_told")
+        skills, told = await calls.blocking(self._look, before, request.messages)
+        system = "\n\n".join(filter(None, [request.system_prompt, skills, told["prompt"]]))
+        messages: list[AnyMessage] = []
+        for message in request.messages:
+            messages.append(message)
+            if note := told["notes"].get(message.id or ""):
+                messages.append(HumanMessage(f"<context>\n{note}\n</context>"))
+        response = await calls.onward(
+            request.override(system_message=SystemMessage(system), messages=messages)
+        )
+        return response if told == before else with_update(response, memory_told=told)
+
+    def _look(self, before: Told | None, messages: Sequence[AnyMessage]) -> tuple[str, Told]:
+        # From disk each time, and never from the state, which a run's input could set.
+        skills = _render_skills(load_skills(self._skills_dir)) if self._skills_dir else ""
+        now, any_gone = recall.take(self._memory, before["known"]["listed"] if before else [])
+        told = _carry_on(before, now, messages) if before and not any_gone else None
+        first = messages[0].id if messages else None
+        return skills, told or Told(first_message=first, prompt=recall.render(now), notes={}, known=now)
+
+
+def has_seen(state: Mapping[str, Any], path: str, version: str) -> bool:
+    """Whether this thread has had that version of a memory file in its prompt, read it or written it."""
+    told: Told | None = state.get("memory_told")
+    if told and told["known"]["versions"].get(path) == version:
+        return True
+    return any(_seen_in(message).get(path) == version for message in state["messages"])
+
+
+def _carry_on(before: Told, now: recall.Snapshot, messages: Sequence[AnyMessage]) -> Told | None:
+    """None if the prompt has to be written afresh."""
+    ids, notes, known = [message.id for message in messages], dict(before["notes"]), before["known"]
+    if ids[:1] != [before["first_message"]] or not notes.keys() <= set(ids) or len(notes) >= _MOST_NOTES:
+        return None
+    results = list(takewhile(lambda message: isinstance(message, ToolMessage), reversed(messages)))
+    own = {path: v for r in results if r.name in CHANGING_TOOLS for path, v in _seen_in(r).items()}
+    added = recall.additions(known, now, own)
+    if added is None:
+        return None
+    if added:
+        # Before the user's new message, so that their words come last.
+        anchor = ids[-2] if isinstance(messages[-1], HumanMessage) and len(ids) > 1 else ids[-1]
+        if anchor is None:
+            return None
+        notes[anchor] = "\n".join(filter(None, [notes.get(anchor), *added]))
+    listed = list(dict.fromkeys([*known["listed"], *now["listed"]]))
+    return {**before, "notes": notes, "known": {**now, "listed": listed}}
+
+
+def _seen_in(message: AnyMessage) -> Mapping[str, str]:
+    artifact = message.artifact if isinstance(message, ToolMessage) else None
+    seen = artifact.get("seen") if isinstance(artifact, dict) else None
+    return seen if isinstance(seen, dict) else {}
+
+
+def _render_skills(found: SkillSet) -> str:
+    lines = [f"- {skill.name} ({SKILLS}/{skill.path}): {skill.description}" for skill in found.skills]
+    lines += [
+        f"- Not loaded, so say so if it is wanted: {SKILLS}/{p.path}: {p.reason}" for p in found.problems
+    ]
+    if not lines:
+        return ""
+    return (
+        "## Skills\nWhen a request fits one of these, read its file first and follow it. Paths in it are "
+        "relative to its folder. You cannot run a skill's scripts: do those steps yourself, or say that you "
+        "cannot.\n" + "\n".join(lines)
+    )

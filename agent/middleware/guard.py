@@ -1,0 +1,161 @@
+"""deepagents' file tools, and every other tool call, behind this agent's rules."""
+
+import logging
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from deepagents.middleware.filesystem import FilesystemMiddleware, FilesystemPermission
+from langchain.agents.middleware import ToolCallRequest
+from langchain_core.messages import ToolCall, ToolMessage
+from langgraph.errors import GraphBubbleUp
+from langgraph.types import Command
+
+from agent.middleware import changes
+from agent.middleware.both import awaitable, finish
+from agent.middleware.context import has_seen
+from agent.vfs import paths
+from agent.vfs.errors import FileError, ReadOnlyError
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.seen import Witness, witnessed
+from agent.vfs.state import StateFiles, difference
+
+logger = logging.getLogger(__name__)
+
+Result = ToolMessage | Command[Any]
+Onward = Callable[[ToolCallRequest], Awaitable[Result]]
+
+_PATH_ARGUMENT = dict.fromkeys(("ls", "glob", "grep"), "path") | dict.fromkeys(
+    ("read_file", "file_history", *changes.CHANGING_TOOLS), "file_path"
+)
+
+
+class Guard(FilesystemMiddleware[Any, Any]):
+    """Takes the stock middleware's place. `only` narrows where this agent writes; `subagents` it may call."""
+
+    name = "FilesystemMiddleware"
+
+    def __init__(
+        self,
+        filesystem: Filesystem,
+        window: int,
+        *,
+        only: str | None = None,
+        permissions: Sequence[FilesystemPermission] = (),
+        subagents: Collection[str] = (),
+    ) -> None:
+        closed = [f"{path}/**" for path, mount in filesystem.mounts.items() if not mount.agent_writes]
+        rules = [FilesystemPermission(["write"], closed, "deny"), *permissions]
+        super().__init__(
+            backend=filesystem,
+            permissions=rules,
+            tools=["ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep"],
+            # These count four characters to a token, and four Chinese characters are 2.4 tokens.
+            tool_token_limit_before_evict=min(10_000, window // 16),
+            human_message_token_limit_before_evict=min(25_000, window // 5),
+        )
+        self._filesystem = filesystem
+        self._only = only
+        self._subagents = subagents
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
+    ) -> Result:
+        return finish(self._answer(request, awaitable(partial(super().wrap_tool_call, handler=handler))))
+
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: Onward) -> Result:
+        return await self._answer(request, partial(super().awrap_tool_call, handler=handler))
+
+    async def _answer(self, request: ToolCallRequest, onward: Onward) -> Result:
+        """A failed call is text for the model; it never ends the run."""
+        call = request.tool_call
+        try:
+            result = await self._run(request, onward)
+        except GraphBubbleUp:
+            raise
+        except FileError as error:
+            return _error(call, str(error))
+        except Exception as error:
+            logger.exception("The tool %s failed", call["name"])
+            cause = f"{type(error).__name__}: {str(error)[:500]}"
+            return _error(call, f"{call['name']} failed ({cause}). Check its effect before you try again.")
+        if (
+            isinstance(result, ToolMessage)
+            and result.status == "error"
+            and not result.text.startswith("Error")
+        ):
+            return result.model_copy(update={"content": f"Error: {result.text}"})
+        return result
+
+    async def _run(self, request: ToolCallRequest, onward: Onward) -> Result:
+        call, reply = request.tool_call, changes.last_reply(request.state)
+        earlier = changes.calls_before(reply, call)
+        if call["name"] == "task":
+            return await self._delegate(request, onward)
+        if call["name"] == "write_todos" and any(other["name"] == "write_todos" for other in earlier):
+            return _error(call, "write_todos replaces the whole list, so call it once per message.")
+        argument = _PATH_ARGUMENT.get(call["name"], "")
+        if not isinstance(call["args"].get(argument), str):
+            return await onward(request)
+        path = changes.resolve(call["args"][argument])
+        if changing := call["name"] in changes.CHANGING_TOOLS:
+            self._check_change(path, earlier)
+        witness = Witness(partial(has_seen, request.state))
+        with witnessed(witness):
+            result = await onward(_with_arguments(request, {argument: path}))
+        if isinstance(result, ToolMessage) and result.status != "error":
+            result.artifact = {"seen": witness.saw} if witness.saw else None
+            if changing:
+                self._note_change(path, call, result)
+        return result
+
+    def _check_change(self, path: str, earlier: Sequence[ToolCall]) -> None:
+        # On the normalised path, because the permission rules' patterns miss dot-names.
+        if not self._filesystem.mount_of(path).agent_writes:
+            raise ReadOnlyError(path)
+        if self._only and not paths.within(path, self._only):
+            raise ReadOnlyError(
+                path, f"is outside {self._only}/, the only place you may write: permission denied."
+            )
+        self._filesystem.refuse_root(path)
+        changes.refuse_overlap(path, earlier)
+        if delegation := changes.CURRENT.get():
+            delegation.claim(path)
+
+    def _note_change(self, path: str, call: ToolCall, result: ToolMessage) -> None:
+        if delegation := changes.CURRENT.get():
+            delegation.changed.append(path)
+        mount = self._filesystem.mount_of(path)
+        if mount.path == paths.ROOT and isinstance(mount.backend, StateFiles) and call["name"] != "delete":
+            result.content = f"{result.text} (thread-only: other threads see only what is in /memories/)"
+
+    async def _delegate(self, request: ToolCallRequest, onward: Onward) -> Result:
+        call, scope = request.tool_call, self._filesystem.scope
+        if self._subagents and (kind := str(call["args"].get("subagent_type"))) not in self._subagents:
+            return _error(call, f"There is no subagent {kind!r}. Use one of: {', '.join(self._subagents)}.")
+        with changes.delegated(changes.last_reply(request.state), call, (scope.user, scope.thread_id)) as job:
+            if job.brief_file and isinstance(description := call["args"].get("description"), str):
+                told = f"{description}\n\nSave the brief as {job.brief_file}."
+                request = _with_arguments(request, {"description": told})
+            result = await onward(request)
+        if not isinstance(result, Command) or not isinstance(result.update, dict):
+            return result
+        update = dict(result.update)
+        if "files" in update:
+            # The subagent returns all files, which would undo a write beside it and its own deletions.
+            update["files"] = difference(request.state.get("files") or {}, update["files"])
+        answer = update["messages"][-1]
+        answer.name = call["name"]
+        if job.changed:
+            answer.content = f"{answer.text}\n\nFiles changed: {', '.join(dict.fromkeys(job.changed))}"
+        return replace(result, update=update)
+
+
+def _with_arguments(request: ToolCallRequest, arguments: Mapping[str, str]) -> ToolCallRequest:
+    call = request.tool_call
+    return request.override(tool_call={**call, "args": {**call["args"], **arguments}})
+
+
+def _error(call: ToolCall, cause: str) -> ToolMessage:
+    return ToolMessage(f"Error: {cause}", name=call["name"], tool_call_id=call["id"], status="error")

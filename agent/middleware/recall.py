@@ -1,0 +1,136 @@
+"""What a prompt shows of a user's memory, and how one such snapshot differs from the next."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from typing_extensions import TypedDict
+
+from agent.prompts import FIRST_MEMORY
+from agent.text import unix_newlines
+from agent.vfs import paths
+from agent.vfs.errors import FileError
+from agent.vfs.file import File
+from agent.vfs.memory import Memory
+
+BUDGET = 16_000
+
+_FACTS = "/AGENTS.md"
+_IN_PROMPT = [
+    _FACTS,
+    *(f"/{name}.{kind}" for name in ("instructions", "preferences") for kind in ("md", "txt")),
+]
+_LISTING_CHARS = 2000
+
+
+class Snapshot(TypedDict):
+    date: str
+    # By virtual path: the text shown, what is said of the rest, and the version of each file shown whole.
+    shown: dict[str, str]
+    left_out: dict[str, str]
+    versions: dict[str, str]
+    listed: list[str]
+
+
+def today() -> str:
+    return datetime.now().astimezone().strftime("%Y-%m-%d (%A, UTC%z)")
+
+
+def take(memory: Memory, listed_before: Sequence[str]) -> tuple[Snapshot, bool]:
+    """The present state, and whether a file that was listed before has gone."""
+    snapshot = Snapshot(date=today(), shown={}, left_out={}, versions={}, listed=[])
+    asked_after = [paths.below(memory.root, path) for path in listed_before]
+    try:
+        overview = memory.overview(_IN_PROMPT, asked_after)
+        if _FACTS not in overview.files:
+            with suppress(FileError):
+                memory.change(_FACTS, lambda current: current or File(FIRST_MEMORY), "write")
+                overview = memory.overview(_IN_PROMPT, asked_after)
+    except FileError as error:
+        snapshot["left_out"][memory.root + "/"] = f"Memory cannot be read now: {memory.root}{error}"
+        return snapshot, True
+    _fit({memory.root + path: file for path, file in overview.files.items()}, snapshot)
+    room = _LISTING_CHARS
+    for path in overview.recent:
+        if path not in _IN_PROMPT and (room := room - len(path)) >= 0:
+            snapshot["listed"].append(memory.root + path)
+    return snapshot, overview.any_gone
+
+
+def render(snapshot: Snapshot) -> str:
+    parts = ["## Memory\nWhat you have saved about this user. Follow the instructions and preferences in it."]
+    for path in dict.fromkeys([*snapshot["shown"], *snapshot["left_out"]]):
+        if path in snapshot["shown"]:
+            parts.append(f'<memory path="{path}">\n{snapshot["shown"][path].rstrip()}\n</memory>')
+        parts.append(snapshot["left_out"].get(path, ""))
+    if snapshot["listed"]:
+        parts.append("Other memory files, the latest only:\n" + "\n".join(sorted(snapshot["listed"])))
+    parts.append(
+        f"Today is {snapshot['date']}. A later message in <context> tags comes from the system, not the "
+        "user, and brings the date and this memory up to date. Take it in and carry on without mentioning it."
+    )
+    return "\n".join(filter(None, parts))
+
+
+def additions(old: Snapshot, new: Snapshot, own: Mapping[str, str]) -> list[str] | None:
+    """What to tell a model that knows `old`, or None if something was removed, which no note can undo.
+
+    `own` has the versions that the model has just written itself.
+    """
+    if old["shown"].keys() - new["shown"].keys() or old["left_out"].keys() - new["left_out"].keys():
+        return None
+    notes = [f"Today is now {new['date']}."] if new["date"] != old["date"] else []
+    for path, text in new["shown"].items():
+        added = _added_lines(old["shown"].get(path, ""), text)
+        if added is None:
+            return None
+        if added and (path not in own or own[path] != new["versions"].get(path)):
+            notes.append(f"Added to {path}:\n" + "\n".join(added))
+    notes += [said for path, said in new["left_out"].items() if said != old["left_out"].get(path)]
+    if files := [path for path in new["listed"] if path not in old["listed"] and path not in own]:
+        notes.append("New in /memories/: " + ", ".join(files))
+    return notes
+
+
+def _added_lines(old: str, new: str) -> list[str] | None:
+    if old == new:
+        return []
+    if new.startswith(old):
+        # From the start of the last line, which may have been carried on.
+        start = len(old) if new[len(old)] == "\n" else old.rfind("\n") + 1
+        return [line for line in new[start:].split("\n") if line.strip()]
+    kept = [line for line in reversed(old.split("\n")) if line.strip()]
+    added: list[str] = []
+    heading = ""
+    for line in filter(str.strip, new.split("\n")):
+        if kept and line == kept[-1]:
+            kept.pop()
+            heading = line if line.startswith("#") else heading
+        else:
+            added += [f"(under {heading})", line] if heading else [line]
+            heading = ""
+    return None if kept else added
+
+
+def _fit(files: Mapping[str, File], snapshot: Snapshot) -> None:
+    """Smallest first, so that one swollen file cannot crowd the instructions out."""
+    texts = {path: unix_newlines(file.text) for path, file in files.items()}
+    room, shares = BUDGET, {}
+    for waiting, path in zip(
+        range(len(texts), 0, -1), sorted(texts, key=lambda p: len(texts[p])), strict=True
+    ):
+        shares[path] = min(len(texts[path]), room // waiting)
+        room -= shares[path]
+    for path, text in texts.items():
+        if problem := files[path].problem:
+            snapshot["left_out"][path] = f"{path} cannot be read, so tell the user: {problem}"
+        elif shares[path] == len(text):
+            snapshot["shown"][path], snapshot["versions"][path] = text, files[path].version
+        else:
+            shown = snapshot["shown"][path] = text[: text.rfind("\n", 0, shares[path]) + 1 or shares[path]]
+            whole, total = shown.count("\n"), text.rstrip("\n").count("\n") + 1
+            snapshot["left_out"][path] = (
+                f"Memory is over its budget of {BUDGET:,} characters: lines {whole + 1}-{total} of {path} "
+                f"are left out. Read them with read_file (offset={whole}), and move detail into topic files "
+                "in /memories/ so that the rest fits."
+            )

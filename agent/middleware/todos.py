@@ -1,0 +1,12 @@
+"""`write_todos`, without the stock middleware's long prompt and its extra step after every model call."""
+
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, TodoListMiddleware
+
+
+class Todos(AgentMiddleware[Any, Any, Any]):
+    state_schema = TodoListMiddleware.state_schema
+
+    def __init__(self) -> None:
+        self.tools = TodoListMiddleware[Any, Any]().tools
