@@ -1,12 +1,56 @@
-"""The `deepshelf` command."""
+"""The `deepshelf` command. Nothing here imports the agent stack until a command needs it."""
+
+import io
+import sys
+from typing import Any
 
 import click
 
+from agent.cli.chat import chat
+from agent.cli.data import adopt, erase, export, import_, prune
+from agent.cli.doctor import doctor
+from agent.cli.files import files
+from agent.cli.local import describe
 from agent.cli.serve import serve
 from agent.cli.skills import skills
+from agent.cli.terminal import INTERRUPTED, CommandError
+from agent.servers import load_env_file
+from agent.settings import SettingsError
 
 
-@click.group(commands=[serve, skills])
+class _Main(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """What any command may meet ends in one line, not a traceback."""
+        try:
+            return super().invoke(ctx)
+        except SettingsError as error:
+            raise CommandError(str(error)) from error
+        except BrokenPipeError:
+            raise  # as in `| head`; click ends quietly
+        except OSError as error:
+            raise CommandError(describe(error)) from error
+        except KeyboardInterrupt:
+            click.echo(err=True)
+            raise SystemExit(INTERRUPTED) from None
+
+
+@click.group(
+    "deepshelf",
+    cls=_Main,
+    commands=[serve, chat, files, skills, export, import_, adopt, erase, prune, doctor],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="deepshelf")
-def main() -> None:
-    """A DeepSeek assistant whose skills, memory and documents are one filesystem."""
+@click.pass_context
+def main(context: click.Context) -> None:
+    """A DeepSeek assistant whose skills, memory and documents are one filesystem.
+
+    Start a server with `deepshelf serve`, then talk to it with `deepshelf chat`. The server's address and
+    your key come from DEEPSHELF_URL and DEEPSHELF_KEY, in the environment or in .env.
+    """
+    for stream, errors in ((sys.stdout, "backslashreplace"), (sys.stdin, "surrogateescape")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=errors)
+    # The other commands read it themselves, so that their --help works beside a broken file.
+    if context.invoked_subcommand == skills.name:
+        load_env_file()

@@ -1,0 +1,137 @@
+"""Commands for a user's data as a whole."""
+
+import sys
+import zipfile
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from agent.cli import local
+from agent.cli.client import Client, with_client
+from agent.cli.keyboard import drop_typed_ahead, read_line
+from agent.cli.terminal import (
+    CommandError,
+    counted,
+    has_keyboard,
+    json_option,
+    note,
+    one_line,
+    progress,
+    say,
+    say_json,
+    size,
+)
+
+
+@click.command()
+@click.argument("file", required=False, type=click.Path(allow_dash=True, path_type=Path))
+@local.force_option
+@with_client
+def export(client: Client, file: Path | None, force: bool) -> None:
+    """Save your memories, their history and your uploads as a zip.
+
+    FILE is deepshelf-<date>-<time>.zip unless given; - is stdout. Threads are not included.
+    """
+    if file is None or file.is_dir():
+        file = (file or Path()) / f"deepshelf-{datetime.now().astimezone():%Y%m%d-%H%M%S}.zip"
+    to_stdout = file == Path("-")
+    if to_stdout and sys.stdout.isatty():
+        raise click.UsageError("A zip cannot be shown on a terminal. Name a file, or redirect stdout.")
+    if not to_stdout and not force:
+        local.refuse_existing(file)
+    with client.open("GET", "/archive", timeout=None) as response:
+        total = int(response.headers.get("content-length", 0))
+        with progress("Exporting", total or None) as advance:
+            pieces = local.counting(response.iter_bytes(), advance)
+            if to_stdout:
+                sys.stdout.buffer.writelines(pieces)
+                return
+            local.save(file, pieces, force=force, mode=0o600)
+    say(f"Saved {one_line(str(file))} ({size(file.stat().st_size)}).")
+
+
+@click.command("import")
+@click.argument("file", type=click.File("rb"))
+@json_option
+@with_client
+def import_(client: Client, file: BinaryIO, as_json: bool) -> None:
+    """Add an export to your files.
+
+    FILE is a zip made by `deepshelf export`; - is stdin. A bad archive changes nothing.
+    """
+    headers = {"Content-Type": "application/zip"}
+    total = None
+    if file.seekable():
+        if not zipfile.is_zipfile(file):
+            raise CommandError(f"{file.name} is not a whole zip. Name a file made by `deepshelf export`.")
+        total = file.seek(0, 2)
+        file.seek(0)
+        headers["Content-Length"] = str(total)
+    with progress("Importing", total) as advance:
+        body = local.counting(local.chunks(file), advance)
+        result = client.call("POST", "/archive", content=body, headers=headers, timeout=None)
+    if as_json:
+        say_json(result)
+    else:
+        say("Imported: " + ", ".join(f"{name} {count}" for name, count in result.items()) + ".")
+
+
+@click.command()
+@json_option
+@with_client
+def adopt(client: Client, as_json: bool) -> None:
+    """Take in memory that was changed from outside.
+
+    After edits in Studio, through the store API or in an editor, this brings listings, search and history
+    up to date. The exit code is 1 if a file had to be skipped.
+    """
+    result = client.call("POST", "/adopt", timeout=None)
+    if as_json:
+        say_json(result)
+    else:
+        for path in result["adopted"]:
+            say(one_line(path))
+        for path, reason in result["skipped"].items():
+            note(one_line(f"Skipped: {path} {reason}"), fg="yellow")
+        note(f"Adopted {counted(len(result['adopted']), 'file')}.")
+    if result["skipped"]:
+        raise SystemExit(CommandError.exit_code)
+
+
+@click.command()
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@with_client
+def erase(client: Client, yes: bool) -> None:
+    """Erase all your threads, memories, history and uploads.
+
+    It acts on the user whom the key signs in, and cannot be undone. `deepshelf export` keeps a copy.
+    """
+    me = client.call("GET", "/me")
+    whose = one_line(f"all threads, memories, history and uploads of {me['name']} on {client.url}")
+    if not yes:
+        if not has_keyboard():
+            raise CommandError(f"This would erase {whose}. There is no terminal to ask on; pass --yes.")
+        note(f"This erases {whose}, for good.", bold=True)
+        drop_typed_ahead()
+        if read_line('Type "erase" to go on: ').strip().lower() != "erase":
+            raise CommandError("Nothing was erased.")
+    client.call("DELETE", "/me", params={"confirm": me["user"]}, timeout=None)
+    say(f"Erased {whose}.")
+
+
+@click.command()
+@json_option
+@with_client
+def prune(client: Client, as_json: bool) -> None:
+    """Remove the folders of your deleted threads.
+
+    Only disk storage leaves such folders behind.
+    """
+    result = client.call("POST", "/prune", timeout=None)
+    if as_json:
+        return say_json(result)
+    for name in result["removed"]:
+        say(one_line(name))
+    return note(f"Removed {counted(len(result['removed']), 'folder')}.")

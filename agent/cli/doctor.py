@@ -1,0 +1,99 @@
+"""`deepshelf doctor`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from agent.cli import checks
+from agent.cli.checks import Result
+from agent.cli.client import Client, UnreachableError, server_options
+from agent.cli.model_check import check_model
+from agent.cli.terminal import FAILED, CommandError, json_option, one_line, say, say_json
+from agent.servers import load_env_file
+from agent.settings import Settings, SettingsError, load_settings
+
+_CHECKS = {
+    "model": check_model,
+    "storage": checks.check_storage,
+    "locks": checks.check_locks,
+    "skills": checks.check_skill_folder,
+    "mail": checks.check_mail,
+}
+_COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
+
+
+@click.command()
+@json_option
+@server_options
+def doctor(url: str | None, key: str | None, as_json: bool) -> None:
+    """Check the setup, and say how to mend what is wrong.
+
+    It checks this machine's settings, model endpoint, storage, locks, skills and mail server, and the
+    Deepshelf server if one runs. It sends no mail and spends no tokens. The exit code is 1 if a check fails.
+    """
+    results = []
+    for name, result in _run(url, key):
+        results.append({"check": name} | asdict(result))
+        if not as_json:
+            say(f"{result.status:<5} {name:<9} {one_line(result.detail)}", fg=_COLOURS[result.status])
+            if result.fix:
+                say(f"{'':<15} Fix: {one_line(result.fix)}")
+    if as_json:
+        say_json(results)
+    if any(result["status"] == "fail" for result in results):
+        raise SystemExit(FAILED)
+
+
+def _run(url: str | None, key: str | None) -> Iterator[tuple[str, Result]]:
+    try:
+        load_env_file()
+        settings = load_settings()
+    except SettingsError as error:
+        yield (
+            "settings",
+            Result("fail", str(error), "Correct it in .env or the environment, and run this again."),
+        )
+        for name in (*_CHECKS, "server"):
+            yield name, Result("skip", "Needs the settings.")
+        return
+    yield "settings", _describe(settings)
+    for name, check in _CHECKS.items():
+        try:
+            yield name, check(settings)
+        except OSError as error:
+            yield name, Result("fail", f"{error}.", "Check that path, and the setting that names it.")
+    yield "server", _check_server(url, key, settings)
+
+
+def _describe(settings: Settings) -> Result:
+    source = f"{Path('.env').absolute()} and the environment" if Path(".env").is_file() else "the environment"
+    return Result("ok", f"Read from {source}. Sign-in is {'on' if settings.has_sign_in else 'off'}.")
+
+
+def _check_server(url: str | None, key: str | None, settings: Settings) -> Result:
+    fix = "Set DEEPSHELF_URL to the server's address, and DEEPSHELF_KEY to a key or token that it knows."
+    try:
+        with Client(url, key, checks.PATIENCE_SECONDS) as client:
+            me = client.call("GET", "/me")
+    except UnreachableError as error:
+        if client.is_local:
+            return Result("skip", f"None answers at {client.url}.", "Start it with `deepshelf serve`.")
+        return Result("fail", error.message, fix)
+    except CommandError as error:
+        return Result("fail", error.message, fix)
+    facts = ", ".join(f"{name} {_shown(me[name])}" for name in ("model", "storage", "locks", "mail"))
+    detail = f"{client.url} knows you as {me['name']}; {facts}."
+    if (
+        client.is_local
+        and me["model"] == "console"
+        and settings.deepseek_api_key
+        and settings.model != "console"
+    ):
+        return Result("warn", detail, "It started without the DEEPSEEK_API_KEY that is set here; restart it.")
+    return Result("ok", detail)
+
+
+def _shown(fact: object) -> str:
+    return ("on" if fact else "off") if isinstance(fact, bool) else str(fact)

@@ -1,0 +1,128 @@
+"""`deepshelf files`."""
+
+import sys
+
+import click
+
+from agent.cli.client import Client, RefusedError, thread_option, with_client
+from agent.cli.history import diff, log, restore
+from agent.cli.remote import Entry, Remote, virtual
+from agent.cli.terminal import (
+    CommandError,
+    as_typed,
+    json_option,
+    local_time,
+    note,
+    one_line,
+    say,
+    say_json,
+    say_table,
+    size,
+    visible,
+)
+from agent.cli.transfer import get, put
+from agent.cli.where import where
+from agent.text import NotTextError, decode
+from agent.vfs import paths
+
+
+@click.group(commands=[put, get, log, diff, restore, where])
+def files() -> None:
+    """See, change and restore what the assistant knows."""
+
+
+@files.command()
+@click.argument("path", default="/")
+@click.option("--recursive", "-r", is_flag=True, help="List every file below the folder.")
+@json_option
+@thread_option()
+@with_client
+def ls(client: Client, path: str, recursive: bool, as_json: bool, thread: str | None) -> None:
+    """List a folder."""
+    remote, path = Remote(client, thread), virtual(path)
+    entries = remote.entries(path)
+    if entries is None:
+        entries = [entry for entry in remote.entries(paths.parent(path)) or [] if entry["path"] == path]
+    if recursive:
+        entries = list(remote.walk(entries))
+    if as_json:
+        say_json(entries)
+    elif entries:
+        say_table([_row(entry) for entry in entries])
+    else:
+        note(f"{path} is empty.")
+
+
+def _row(entry: Entry) -> tuple[str, str, str]:
+    length = "-" if entry["is_dir"] else size(entry["size"] or 0)
+    return length.rjust(9), local_time(entry["modified_at"]), entry["path"]
+
+
+@files.command()
+@click.argument("path")
+@click.option("--text", is_flag=True, help="Print a document's text, as the assistant reads it.")
+@click.option("--revision", type=click.IntRange(1), metavar="ID", help="Print an old revision of a memory.")
+@thread_option()
+@with_client
+def cat(client: Client, path: str, text: bool, revision: int | None, thread: str | None) -> None:
+    """Print a file.
+
+    A pipe or a file gets the exact bytes. A terminal gets text, with control characters spelled out.
+    """
+    path = virtual(path)
+    data = Remote(client, thread).read(path, text=text or None, revision=revision)
+    if data is None:
+        raise CommandError(f"{path} is a folder. List it with `deepshelf files ls`.")
+    if not sys.stdout.isatty():
+        return click.echo(data, nl=False)
+    try:
+        shown = visible(decode(data).text)
+    except NotTextError as error:
+        raise CommandError(f"{path} is not plain text. Pass --text, or use `deepshelf files get`.") from error
+    return click.echo(shown, nl=not shown.endswith("\n"))
+
+
+@files.command()
+@click.argument("names", nargs=-1, required=True, metavar="PATH...")
+@click.option("--recursive", "-r", is_flag=True, help="Delete a folder with all that it holds.")
+@click.option("--forget", is_flag=True, help="Erase a memory's history too, also if it is deleted already.")
+@thread_option()
+@with_client
+def rm(client: Client, names: tuple[str, ...], recursive: bool, forget: bool, thread: str | None) -> None:
+    """Delete files.
+
+    A memory can be restored afterwards, unless --forget is given. Other files cannot.
+    """
+    remote = Remote(client, thread)
+    failed = False
+    for path in [virtual(name) for name in names]:
+        try:
+            _remove(remote, path, recursive, forget)
+        except RefusedError as error:
+            note(f"Error: {error.message}")
+            failed = True
+    if failed:
+        raise SystemExit(CommandError.exit_code)
+
+
+def _remove(remote: Remote, path: str, recursive: bool, forget: bool) -> None:
+    if not recursive and remote.is_folder(path):
+        raise RefusedError(f"{path} is a folder. Pass -r to delete it with all that it holds.", 400)
+    remote.change("DELETE", path, forget=forget)
+    say(f"Deleted {path}{' and its history' if forget else ''}.")
+
+
+@files.command()
+@click.argument("words", nargs=-1, required=True, metavar="QUERY...")
+@click.option("--limit", type=click.IntRange(1, 100), default=8, show_default=True, help="The most hits.")
+@json_option
+@with_client
+def search(client: Client, words: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Search memories and uploads, best match first."""
+    hits = client.call("GET", "/search", params={"q": as_typed(" ".join(words)), "limit": limit})["hits"]
+    if as_json:
+        return say_json(hits)
+    for hit in hits:
+        say(f"{one_line(hit['path'])}:{hit['line']}", bold=True)
+        say("\n".join(f"    {line}" for line in visible(hit["text"]).strip().split("\n")))
+    return None if hits else note("Nothing matches.")

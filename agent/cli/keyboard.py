@@ -1,0 +1,45 @@
+"""Lines typed at a terminal."""
+
+import select
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+import click
+
+from agent.cli.terminal import as_typed
+
+_PASTE_GAP_SECONDS = 0.02
+
+
+def read_line(prompt: str) -> str:
+    """Raises EOFError on Ctrl-D."""
+    if not sys.stdout.isatty():
+        # input() would put the prompt into the redirected output.
+        click.echo(prompt, nl=False, err=True)
+        return as_typed(input())
+    with suppress(ImportError):
+        import_module("readline")  # gives input() editing and history, and erases wide characters whole
+    return as_typed(input(prompt))
+
+
+def read_message(prompt: str) -> str:
+    """One line, or all the lines of a paste."""
+    lines = [read_line(prompt)]
+    with suppress(EOFError):
+        while sys.platform != "win32" and select.select([sys.stdin], [], [], _PASTE_GAP_SECONDS)[0]:
+            lines.append(read_line(" " * len(prompt)))
+    return "\n".join(lines)
+
+
+def drop_typed_ahead() -> None:
+    """What was typed before a question was shown is no answer to it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)

@@ -1,0 +1,76 @@
+"""The server's files, by virtual path."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import click
+import httpx
+
+from agent.cli.client import Client, RefusedError
+from agent.cli.terminal import as_typed, one_line
+from agent.vfs import paths
+from agent.vfs.errors import BadPathError
+
+MEMORIES = "/memories"
+UPLOADS = "/uploads"
+SKILLS = "/skills"
+
+Entry = dict[str, Any]
+
+
+def virtual(path: str) -> str:
+    """Checked here too, because an HTTP client would resolve `..` into another route."""
+    try:
+        return paths.normalise(as_typed(path))
+    except BadPathError as error:
+        raise click.UsageError(one_line(str(error))) from error
+
+
+def route(kind: str, path: str) -> str:
+    return f"/{kind}{quote(path)}"
+
+
+def is_listing(response: httpx.Response) -> bool:
+    return "etag" not in response.headers
+
+
+@dataclass(frozen=True)
+class Remote:
+    client: Client
+    thread: str | None = None
+
+    def open(self, path: str, **params: Any) -> AbstractContextManager[httpx.Response]:
+        return self.client.open("GET", route("files", path), params=params | {"thread_id": self.thread})
+
+    def change(self, method: str, path: str, *, forget: bool = False, **options: Any) -> Any:
+        params = {"thread_id": self.thread, "forget": forget or None}
+        return self.client.call(method, route("files", path), params=params, **options)
+
+    def entries(self, path: str) -> list[Entry] | None:
+        """None for a file, which is not downloaded."""
+        with self.open(path) as response:
+            return self.client.json(response)["entries"] if is_listing(response) else None
+
+    def is_folder(self, path: str) -> bool:
+        try:
+            return self.entries(path) is not None
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+            return False
+
+    def read(self, path: str, **params: Any) -> bytes | None:
+        """None for a folder."""
+        with self.open(path, **params) as response:
+            return None if is_listing(response) else response.read()
+
+    def walk(self, entries: list[Entry]) -> Iterator[Entry]:
+        """The files among these entries and below them."""
+        for entry in entries:
+            if entry["is_dir"]:
+                yield from self.walk(self.entries(virtual(entry["path"])) or [])
+            else:
+                yield entry

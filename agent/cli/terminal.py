@@ -1,0 +1,130 @@
+"""What reaches the terminal, and what is read from it. Text from the model or from a file stays text."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+
+import click
+
+from agent.text import NotTextError, decode, unstorable
+
+FAILED = 1
+NEEDS_APPROVAL = 3
+UNREACHABLE = 4
+INTERRUPTED = 130
+
+# Controls start escape sequences, and the direction marks can make one address read as another.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+class CommandError(click.ClickException):
+    """Ends the command with one line."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(one_line(message))
+
+
+def visible(text: str) -> str:
+    """The text with each control character spelled out, but for line breaks and tabs."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int | None = None) -> str:
+    line = re.sub(r"\s*[\n\t]\s*", " ", visible(text))
+    return line if width is None or len(line) <= width else line[: width - 1] + "…"
+
+
+def say(text: str, **style: Any) -> None:
+    """A result."""
+    click.echo(_styled(text, style))
+
+
+def note(text: str, **style: Any) -> None:
+    """Anything that is not the result."""
+    click.echo(_styled(text, style), err=True)
+
+
+def _styled(text: str, style: dict[str, Any]) -> str:
+    return click.style(visible(text), **style) if style and not os.environ.get("NO_COLOR") else visible(text)
+
+
+def say_json(value: object) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    # As bytes: JSON is UTF-8 whatever the locale.
+    click.echo(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
+
+
+def say_table(rows: Sequence[Sequence[str]]) -> None:
+    """Only the last column is unpadded, so names, whose width is hard to know, go there."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for *cells, last in rows:
+        padded = [cell.ljust(width) for cell, width in zip(cells, widths, strict=False)]
+        say("  ".join([*padded, one_line(last)]).rstrip())
+
+
+def size(count: int) -> str:
+    if count < 1024:
+        return f"{count} B"
+    return f"{count / 1024:.1f} KB" if count < 1024**2 else f"{count / 1024**2:,.1f} MB"
+
+
+def local_time(moment: str | None) -> str:
+    try:
+        return f"{datetime.fromisoformat(moment or '').astimezone():%Y-%m-%d %H:%M}"
+    except ValueError:
+        return moment or ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def has_keyboard() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def stdin_bytes() -> bytes:
+    return b"" if sys.stdin is None else sys.stdin.buffer.read()
+
+
+def as_text(data: bytes, source: str) -> str:
+    try:
+        decoded = decode(data)
+    except NotTextError as error:
+        raise CommandError(f"Cannot read {source}: {error}.") from error
+    if decoded.assumed and decoded.encoding != "utf-8":
+        note(f"Read {source} as {decoded.encoding.upper()}.", dim=True)
+    return decoded.text
+
+
+def as_typed(text: str) -> str:
+    """Arguments and typed lines arrive with surrogates where they are not in the locale's encoding."""
+    return as_text(os.fsencode(text), "what you typed") if unstorable(text) else text
+
+
+@contextmanager
+def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """A bar for a transfer, on a terminal only. Yields the function that moves it on by some bytes."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.DownloadColumn(binary_units=True),
+        bars.TimeElapsedColumn(),
+    )
+    console = Console(stderr=True)
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(one_line(label, 40), total=total)
+        yield lambda count: bar.advance(task, count)

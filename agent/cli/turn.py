@@ -1,0 +1,143 @@
+"""One turn of a conversation: run it, show it as it happens, stop it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import click
+import httpx
+
+from agent.cli.approvals import Approval
+from agent.cli.client import Client, RefusedError, UnreachableError
+from agent.cli.terminal import CommandError, note, one_line, visible
+
+_LINE_WIDTH = 110
+_STOP_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    reply: str = ""
+    approvals: list[Approval] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Thread:
+    client: Client
+    id: str
+
+    def pending(self) -> list[Approval]:
+        """What waits for a decision, in the form that a turn gives it."""
+        try:
+            state = self.client.call("GET", f"/threads/{self.id}/state")
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+            raise CommandError(f"You have no thread {self.id} on {self.client.url}.") from error
+        values = [
+            pause["value"] for task in state.get("tasks") or [] for pause in task.get("interrupts") or []
+        ]
+        return [
+            request | {"allowed_decisions": review["allowed_decisions"]}
+            for value in values
+            if isinstance(value, dict)
+            for request, review in zip(
+                value.get("action_requests", []), value.get("review_configs", []), strict=False
+            )
+        ]
+
+    def run(self, request: dict[str, Any], *, live: bool) -> Outcome:
+        """Tool calls go to stderr. If `live`, the assistant's words go to stdout as they come."""
+        display = _Display(live)
+        # No limit on silence: the model may think, or wait in a queue, for minutes.
+        options = {"json": request | {"context_id": self.id}, "timeout": httpx.Timeout(30, read=None)}
+        try:
+            with self.client.open("POST", "/stream_chat", **options) as response:
+                for kind, data in _events(response):
+                    if kind == "error":
+                        raise CommandError(str(data["detail"]))
+                    if kind == "done":
+                        display.finish(data["reply"] or "")
+                        return Outcome(data["reply"] or "", data["approvals"])
+                    display.show(kind, data)
+        except KeyboardInterrupt:
+            display.end_line()
+            self._stop()
+            raise
+        finally:
+            display.end_line()
+        raise UnreachableError(f"The server hung up before the turn ended. Go on with --thread {self.id}.")
+
+    def _stop(self) -> None:
+        """A run outlives its connection, so it has to be cancelled."""
+        runs = f"/threads/{self.id}/runs"
+        try:
+            for run in self.client.call("GET", runs, timeout=_STOP_SECONDS):
+                if run["status"] in ("pending", "running"):
+                    with suppress(RefusedError):  # it ended meanwhile
+                        cancel = f"{runs}/{run['run_id']}/cancel"
+                        self.client.call("POST", cancel, params={"wait": 1}, timeout=_STOP_SECONDS)
+        except CommandError as error:
+            note(f"The run may still be going. {error.message}")
+        else:
+            note("Stopped.")
+
+
+def _events(response: httpx.Response) -> Iterator[tuple[str, Any]]:
+    """Lines are split as bytes, since httpx would also split the text at U+2028 and its like."""
+    kind, data, rest = "", [], b""
+    for chunk in response.iter_bytes():
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in lines:
+            name, _, value = line.removesuffix(b"\r").partition(b":")
+            if name == b"event":
+                kind = value.strip().decode()
+            elif name == b"data":
+                data.append(value)
+            elif not line.strip() and data:
+                yield kind, json.loads(b"\n".join(data))
+                kind, data = "", []
+
+
+class _Display:
+    def __init__(self, live: bool) -> None:
+        self._live = live
+        self._said = ""
+        self._mid_line = False
+
+    def show(self, kind: str, data: dict[str, Any]) -> None:
+        if kind == "token":
+            self._write(data["text"])
+        elif kind == "tool_call":
+            self._aside(f"> {data['name']} {json.dumps(data['args'], ensure_ascii=False)}", dim=True)
+        elif kind == "tool_result":
+            content = str(data["content"])
+            failed = data["status"] == "error" or content.startswith("Error")
+            # An error says what to do, so it gets more room.
+            self._aside(
+                f"  {content[:2000]}", 4 if failed else 1, dim=not failed, fg="red" if failed else None
+            )
+
+    def finish(self, reply: str) -> None:
+        """A reply that no model wrote, such as the notice of a limit, has not been streamed."""
+        if reply.strip() and not self._said.rstrip().endswith(reply.strip()):
+            self.end_line()
+            self._write(reply)
+
+    def end_line(self) -> None:
+        if self._mid_line:
+            click.echo()
+        self._mid_line = False
+
+    def _write(self, text: str) -> None:
+        if self._live and text:
+            self._said += text
+            # A CRLF may be split between two tokens.
+            click.echo(visible(text.removesuffix("\r")), nl=False)
+            self._mid_line = not text.endswith("\n")
+
+    def _aside(self, text: str, lines: int = 1, **style: Any) -> None:
+        self.end_line()
+        note("  " + one_line(text, _LINE_WIDTH * lines), **style)
