@@ -125,7 +125,7 @@ def _as_text(filesystem: Filesystem, place: Place) -> _Download:
     """The version stays that of the bytes, so that it serves for If-Match."""
     # An upload's text is kept apart from its bytes, whose version the listing has.
     listed = filesystem.walk(place.path) if place.mount.path == Uploads.root else []
-    file = filesystem.load(place.path)
+    file = filesystem.view(place.path)
     return _Download(_text_of(place.path, file), listed[0].mark if listed else file.version)
 
 

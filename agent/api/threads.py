@@ -28,6 +28,7 @@ _LOCKS_PER_USER = 16
 @dataclass(frozen=True)
 class Snapshot:
     files: dict[str, Any]
+    messages: list[dict[str, Any]]
     interrupts: list[Any]
 
 
@@ -51,7 +52,7 @@ class OwnThread:
         state = await self.caller.client.threads.get_state(self.id)
         values = state["values"] if isinstance(state["values"], dict) else {}
         interrupts = [interrupt for task in state["tasks"] for interrupt in task["interrupts"] or ()]
-        return Snapshot(values.get("files") or {}, interrupts)
+        return Snapshot(values.get("files") or {}, values.get("messages") or [], interrupts)
 
     async def at_rest(self) -> Snapshot:
         """The state, provided that no run is in progress. Aegra does not check that by itself."""

@@ -1,0 +1,88 @@
+"""Pending approvals, and the decisions that answer them, in LangChain's human-in-the-loop format."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from fastapi import HTTPException
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Approval(BaseModel):
+    name: str = Field(description="The tool that waits to run.")
+    args: dict[str, Any]
+    description: str
+    allowed_decisions: list[str]
+
+
+class _Exact(BaseModel):
+    # An `approve` with a stray `edited_action` would otherwise send the mail unedited.
+    model_config = ConfigDict(extra="forbid")
+
+
+class EditedAction(_Exact):
+    name: str
+    args: dict[str, Any] = Field(description="All arguments, not only those that change.")
+
+
+class Approve(_Exact):
+    type: Literal["approve"]
+
+
+class Edit(_Exact):
+    type: Literal["edit"]
+    edited_action: EditedAction
+
+
+class Reject(_Exact):
+    type: Literal["reject"]
+    message: str | None = Field(None, description="Why, for the assistant.")
+
+
+Decision = Annotated[Approve | Edit | Reject, Field(discriminator="type")]
+
+
+def pending(interrupts: Sequence[Any]) -> list[Approval]:
+    return [approval for interrupt in interrupts for approval in _approvals(interrupt)]
+
+
+def resume_with(decisions: Sequence[Decision], interrupts: Sequence[Any]) -> dict[str, Any]:
+    """The value that resumes the run. The graph saves an answer before it checks it, so that is done here."""
+    approvals = pending(interrupts)
+    if not approvals:
+        raise HTTPException(409, "Nothing in this thread is waiting for an approval. Send a message instead.")
+    if len(decisions) != len(approvals):
+        problem = f"Send one decision for each approval, in order: {len(approvals)}, not {len(decisions)}."
+        raise HTTPException(422, problem)
+    for decision, approval in zip(decisions, approvals, strict=True):
+        _check(decision, approval)
+    answers = (decision.model_dump(exclude_none=isinstance(decision, Reject)) for decision in decisions)
+    return {
+        interrupt["id"]: {"decisions": [next(answers) for _ in asked]}
+        for interrupt in interrupts
+        if (asked := _approvals(interrupt))
+    }
+
+
+def _check(decision: Decision, approval: Approval) -> None:
+    if decision.type not in approval.allowed_decisions:
+        allowed = " or ".join(approval.allowed_decisions)
+        raise HTTPException(422, f"{approval.name} takes the decision {allowed}, not {decision.type}.")
+    if isinstance(decision, Edit) and decision.edited_action.name != approval.name:
+        raise HTTPException(
+            422, f"An edit changes arguments only: edited_action.name must be {approval.name}."
+        )
+
+
+def _approvals(interrupt: Any) -> list[Approval]:
+    request = interrupt["value"]
+    if not isinstance(request, dict) or "action_requests" not in request:
+        return []
+    return [
+        Approval(
+            name=action["name"],
+            args=action["args"],
+            description=action.get("description") or "",
+            allowed_decisions=review["allowed_decisions"],
+        )
+        for action, review in zip(request["action_requests"], request["review_configs"], strict=True)
+    ]

@@ -1,0 +1,65 @@
+"""Export and import of all that the caller keeps. The zip passes through a temporary file."""
+
+import os
+import tempfile
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime
+from typing import IO, Annotated
+
+from fastapi import Depends, Request
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
+
+from agent import limits
+from agent.api.access import OwnFiles
+from agent.api.downloads import attachment
+from agent.api.routing import bounded, new_router, raw_body
+from agent.vfs.archive import ARCHIVE_BYTES, export_archive, import_archive
+from agent.vfs.workers import off_loop
+
+router = new_router("Account")
+
+_ZIP = "application/zip"
+
+
+class Imported(BaseModel):
+    imported: list[str] = Field(description="Files that were added, or whose text or history grew.")
+    unchanged: int = Field(description="How many files were here already.")
+    replaced: list[str] = Field(description="Memory files whose earlier text is now a revision.")
+    renamed: dict[str, str] = Field(description="Uploads whose name was taken, and the name they got.")
+    skipped: dict[str, str] = Field(description="What was left out, and why.")
+
+
+async def _temporary_file() -> AsyncIterator[IO[bytes]]:
+    """Open until the response has been sent. It has no name, so nothing is left if the process dies."""
+    file = await off_loop(tempfile.TemporaryFile)
+    try:
+        yield file
+    finally:
+        await off_loop(file.close)
+
+
+_Scratch = Annotated[IO[bytes], Depends(_temporary_file)]
+
+
+@router.get("/archive", response_class=StreamingResponse, responses={200: raw_body(_ZIP)})
+async def export_files(filesystem: OwnFiles, file: _Scratch) -> StreamingResponse:
+    """The caller's memories, history and uploads, as a zip of plain files."""
+    await off_loop(export_archive, filesystem, file)
+    size = await off_loop(file.seek, 0, os.SEEK_END)
+    headers = attachment(f"deepshelf-{datetime.now(UTC):%Y-%m-%d}.zip") | {"Content-Length": str(size)}
+    return StreamingResponse(_chunks(file), headers=headers, media_type=_ZIP)
+
+
+@router.post("/archive", openapi_extra={"requestBody": raw_body(_ZIP)})
+async def import_files(request: Request, filesystem: OwnFiles, file: _Scratch) -> Imported:
+    """Adds the zip in the raw body to what is here. It is checked first, so a bad one changes nothing."""
+    async for chunk in bounded(request, ARCHIVE_BYTES, "The archive").stream():
+        await off_loop(file.write, chunk)
+    return Imported(**vars(await off_loop(import_archive, filesystem, file)))
+
+
+async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:
+    await off_loop(file.seek, 0)
+    while chunk := await off_loop(file.read, limits.MB):
+        yield chunk

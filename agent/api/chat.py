@@ -1,0 +1,84 @@
+"""A conversation in three routes, for programs that do without the platform's SDK."""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import Annotated, Self
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import BaseModel, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from agent.api.approvals import Approval, Decision
+from agent.api.caller import Caller
+from agent.api.routing import new_router
+from agent.api.threads import GRAPH, OwnThread
+from agent.api.turns import Turn
+from agent.text import unstorable
+
+router = new_router("Chat")
+
+
+class NewContext(BaseModel):
+    context_id: str = Field(description="Also the thread's id in the platform's API.")
+
+
+class ChatRequest(BaseModel):
+    context_id: str
+    message: str | None = None
+    decisions: list[Decision] | None = Field(None, description="One for each pending approval, in order.")
+
+    @model_validator(mode="after")
+    def _is_one_turn(self) -> Self:
+        if (self.message is None) == (self.decisions is None):
+            raise PydanticCustomError("turn", "send either message or decisions")
+        if self.message is not None and not self.message.strip():
+            raise PydanticCustomError("turn", "the message is empty")
+        if reason := next(filter(None, map(unstorable, _texts(self))), None):
+            raise PydanticCustomError("turn", "the text holds {reason}; leave it out", {"reason": reason})
+        return self
+
+
+class ChatReply(BaseModel):
+    reply: str
+    approvals: list[Approval] = Field(description="What waits for `decisions`; empty once the turn is over.")
+
+
+async def _started(request: Request, caller: Caller, body: ChatRequest) -> Turn:
+    """A dependency, so that a refusal has its status before any stream begins."""
+    turn = Turn(await OwnThread.find(caller, body.context_id))
+    await turn.start(body.message or body.decisions or [], tokens=request.url.path.endswith("/stream_chat"))
+    return turn
+
+
+@router.post("/create_context")
+async def create_context(caller: Caller) -> NewContext:
+    """A new thread."""
+    thread = await caller.client.threads.create(metadata={"graph_id": GRAPH})
+    return NewContext(context_id=thread["thread_id"])
+
+
+@router.post("/chat")
+async def chat(turn: Annotated[Turn, Depends(_started)]) -> ChatReply:
+    """Runs one turn, until the assistant has answered or needs an approval."""
+    *_, done = [event async for event in turn.events()]
+    return ChatReply(**done.data)
+
+
+@router.post("/stream_chat", response_class=EventSourceResponse)
+async def stream_chat(turn: Annotated[Turn, Depends(_started)]) -> AsyncIterator[ServerSentEvent]:
+    """The same turn as events: `token`, `tool_call`, `tool_result`, `approval`, then `done` or `error`."""
+    try:
+        async for event in turn.events():
+            yield ServerSentEvent(event=event.name, data=event.data)
+    except HTTPException as error:
+        yield ServerSentEvent(event="error", data={"detail": error.detail})
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, BaseModel | dict):
+        yield from _texts(list(dict(value).items()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item)

@@ -1,0 +1,110 @@
+"""One turn of a conversation. The platform runs it; this starts it and follows it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+import httpx
+from fastapi import HTTPException
+from langgraph_sdk.errors import ConflictError, NotFoundError
+from langgraph_sdk.schema import RunCreateMetadata, StreamMode, StreamPart
+
+from agent.api.approvals import Decision, pending, resume_with
+from agent.api.events import Event, Narrator
+from agent.api.threads import APPROVAL_PENDING, GRAPH, RUN_PENDING, OwnThread
+
+# The event loop keeps only weak references to tasks.
+_FOLLOWERS: set[asyncio.Task[None]] = set()
+
+
+class Turn:
+    """It runs to its end even if the client hangs up, so a lost connection leaves no work half done."""
+
+    _narrator: Narrator
+
+    def __init__(self, thread: OwnThread) -> None:
+        self._thread = thread
+        self._runs = thread.caller.client.runs
+        self._run_id: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._parts: asyncio.Queue[StreamPart | None] = asyncio.Queue()
+
+    async def start(self, said: str | Sequence[Decision], *, tokens: bool) -> None:
+        """Returns once the run exists, or raises why it may not."""
+        await self._thread.exclusively(lambda: self._start(said, tokens))
+
+    async def events(self) -> AsyncIterator[Event]:
+        """Ends with `done`, or raises HTTPException."""
+        failure = None
+        while part := await self._parts.get():
+            if part.event == "error":
+                failure = part.data.get("message")
+            for event in self._narrator.tell(part.event, part.data):
+                yield event
+        try:
+            run, after = await self._ended(), await self._thread.snapshot()
+        except NotFoundError as error:
+            raise HTTPException(404, "The thread or its run was deleted before the turn ended.") from error
+        if run["status"] not in ("success", "interrupted"):
+            # Aegra streams only the kind of error, and keeps the message with the run.
+            raise HTTPException(
+                502, run.get("error_message") or failure or f"The run ended in {run['status']}."
+            )
+        if run["status"] == "interrupted" and not after.interrupts:
+            raise HTTPException(409, "The run was cancelled.")
+        approvals = [approval.model_dump() for approval in pending(after.interrupts)]
+        if approvals:
+            yield Event("approval", {"approvals": approvals})
+        yield Event("done", {"reply": self._narrator.reply(after.messages), "approvals": approvals})
+
+    async def _start(self, said: str | Sequence[Decision], tokens: bool) -> None:
+        before = await self._thread.at_rest()
+        payload: dict[str, Any]
+        if not isinstance(said, str):
+            payload = {"command": {"resume": resume_with(said, before.interrupts)}}
+        elif before.interrupts:
+            raise HTTPException(409, APPROVAL_PENDING)
+        else:
+            payload = {"input": {"messages": [{"role": "user", "content": said}]}}
+        self._narrator = Narrator(before.messages)
+        modes: list[StreamMode] = ["updates", "messages-tuple"] if tokens else ["updates"]
+        stream = self._runs.stream(
+            self._thread.id,
+            GRAPH,
+            stream_mode=modes,
+            multitask_strategy="reject",
+            on_disconnect="continue",
+            on_run_created=self._created,
+            **payload,
+        )
+        follower = asyncio.create_task(self._follow(stream))
+        _FOLLOWERS.add(follower)
+        follower.add_done_callback(_FOLLOWERS.discard)
+        # Not the first event: that comes only when a worker is free, and the lock is held until then.
+        await asyncio.wait([follower, self._run_id], return_when=asyncio.FIRST_COMPLETED)
+        if not self._run_id.done():
+            error = follower.exception() or HTTPException(502, "The server did not start the run.")
+            raise HTTPException(409, RUN_PENDING) if isinstance(error, ConflictError) else error
+
+    def _created(self, run: RunCreateMetadata) -> None:
+        self._run_id.set_result(run["run_id"])
+
+    async def _follow(self, stream: AsyncIterator[StreamPart]) -> None:
+        try:
+            async for part in stream:
+                self._parts.put_nowait(part)
+        except httpx.HTTPError:
+            # A run outlives its stream, and `_ended` learns how it went.
+            if not self._run_id.done():
+                raise
+        finally:
+            self._parts.put_nowait(None)
+
+    async def _ended(self) -> dict[str, Any]:
+        """A stream can close a moment before the thread is free for the next message."""
+        pause = 0.01
+        while True:
+            run = await self._runs.get(self._thread.id, self._run_id.result())
+            if run["status"] not in ("pending", "running"):
+                return dict(run)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, 1)

@@ -1,0 +1,175 @@
+"""What lies where in an archive, and the reading of one that a person may have edited and zipped again.
+
+manifest.json          {"application": "deepshelf", "format": 1, ...}
+memories/, uploads/    the files as they are now
+history/index.jsonl    a line for each file, deleted ones too: its path and revisions, oldest first
+history/<version>.txt  each revision's bytes, named by their checksum
+"""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import IO
+
+from pydantic import BaseModel, Field, ValidationError, field_validator
+
+from agent import limits
+from agent.text import unstorable
+from agent.vfs import paths
+from agent.vfs.errors import TooLargeError
+from agent.vfs.file import File, digest
+from agent.vfs.history import KEPT, Revision
+from agent.vfs.memory import Memory
+from agent.vfs.uploads import Uploads
+from agent.vfs.zipped import BadArchiveError, Zipped
+
+APPLICATION, FORMAT = "deepshelf", 1
+MANIFEST, HISTORY, INDEX = "/manifest.json", "/history", "/history/index.jsonl"
+# History is not part of a user's quota, so an archive may hold more than that.
+UNPACKED_BYTES = 4 * limits.USER_BYTES
+
+_MOUNTS = (Memory.root, Uploads.root)
+_CLUTTER = re.compile(r"/__MACOSX/|/(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*|~\$[^/]*)$", re.IGNORECASE)
+
+
+class IndexLine(BaseModel):
+    path: str
+    revisions: list[Revision] = Field([], max_length=KEPT)
+
+    @field_validator("revisions")
+    @classmethod
+    def _are_storable(cls, revisions: list[Revision]) -> list[Revision]:
+        for each in revisions:
+            datetime.fromisoformat(each.at)
+            if unstorable(f"{each.at}{each.author}{each.thread_id}{each.operation}"):
+                raise ValueError("a revision holds a character that cannot be stored")
+            if not 0 < each.id < 2**31 or each.size < 0 or (each.version is None and each.size):
+                raise ValueError("a revision's id or size is out of range")
+        return revisions
+
+
+def body_path(version: str) -> str:
+    return f"{HISTORY}/{version}.txt"
+
+
+class Archive:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._zipped = Zipped(stream)
+        members = self._zipped.members
+        check_unpacked(sum(member.file_size for member in members.values()))
+        self._root = _root([path for path in members if not _CLUTTER.search(path)])
+        # Virtual path -> path in the zip, and what has no virtual path -> why.
+        self.files: dict[str, str] = {}
+        self.skipped: dict[str, str] = {}
+        is_export = self._check_manifest()
+        self._has_index = self._member(INDEX) in members
+        self._place(is_export or self._has_index)
+
+    def index(self) -> Iterator[IndexLine]:
+        """Read anew at each call: it can be too large to keep."""
+        lines = self._zipped.lines(self._member(INDEX), limits.MB) if self._has_index else ()
+        for number, line in enumerate(lines, start=1):
+            if not line.strip():
+                continue
+            try:
+                found = IndexLine.model_validate_json(line.removeprefix(codecs.BOM_UTF8))
+            except ValidationError as error:
+                raise _damaged(INDEX, f"line {number}: {error.errors()[0]['msg']}") from error
+            if paths.normalise(found.path) != found.path or not _is_mounted(found.path):
+                raise _damaged(INDEX, f"line {number} names no file in /memories/ or /uploads/")
+            yield found
+
+    def read(self, path: str, limit: int = limits.UPLOAD_BYTES) -> bytes:
+        return self._zipped.read(self.files[path], limit)
+
+    def body(self, revision: Revision) -> File | None:
+        if revision.version is None:
+            return None
+        path = body_path(revision.version)
+        if self._member(path) not in self._zipped.members:
+            raise _damaged(path[:200], "it is missing")
+        data = self._zipped.read(self._member(path), limits.UPLOAD_BYTES)
+        if (digest(data), len(data)) != (revision.version, revision.size):
+            raise _damaged(path, "it does not match its checksum")
+        # As it was stored: not all text that the assistant may write passes for text as bytes.
+        text = data.decode("utf-8", "replace")
+        is_plain = text.encode() == data and not data.startswith(codecs.BOM_UTF8) and not unstorable(text)
+        return File(text) if is_plain else File.from_bytes(data)
+
+    def _member(self, path: str) -> str:
+        return self._root + path
+
+    def _check_manifest(self) -> bool:
+        """Whether there is one of ours."""
+        if self._member(MANIFEST) not in self._zipped.members:
+            return False
+        try:
+            manifest = json.loads(self._zipped.read(self._member(MANIFEST), limits.UPLOAD_BYTES))
+        except (ValueError, RecursionError) as error:
+            raise BadArchiveError(
+                MANIFEST, "is not JSON. Export again, or take it out of the zip."
+            ) from error
+        if not isinstance(manifest, dict) or manifest.get("application") != APPLICATION:
+            return False
+        if (found := manifest.get("format")) != FORMAT:
+            problem = f"has format {str(found)[:20]}, and this Deepshelf reads {FORMAT}. Upgrade it."
+            raise BadArchiveError("The archive", problem)
+        return True
+
+    def _place(self, is_export: bool) -> None:
+        listed = {line.path for line in self.index()}
+        found: dict[str, str] = {}
+        for member in self._zipped.members:
+            path = _mounted(member.removeprefix(self._root))
+            if (path in listed or not _CLUTTER.search(member)) and found.setdefault(path, member) != member:
+                raise BadArchiveError(path, "is in the archive twice. Remove one.")
+        if not is_export and not any(map(_is_mounted, found)):
+            self.files = _as_uploads(list(found.values()))
+            return
+        for path, member in found.items():
+            if _is_mounted(path):
+                self.files[path] = member
+            elif not (is_export and (path == MANIFEST or paths.within(path, HISTORY))):
+                self.skipped[member[1:]] = "is in neither memories/ nor uploads/."
+
+
+def check_unpacked(size: int) -> None:
+    if size > UNPACKED_BYTES:
+        limit = f"{UNPACKED_BYTES / (1024 * limits.MB):g} GB"
+        raise TooLargeError("The archive", f"unpacks to more than the limit of {limit}. Split it.")
+
+
+def _root(members: list[str]) -> str:
+    """Zipping a folder puts its name before every path."""
+    root = ""
+    while len(tops := {path.removeprefix(root)[1:].partition("/")[:2] for path in members}) == 1:
+        top, is_folder = tops.pop()
+        if not is_folder or f"/{top}".lower() in (*_MOUNTS, HISTORY):
+            break
+        root += f"/{top}"
+    return root
+
+
+def _mounted(path: str) -> str:
+    top, slash, rest = path[1:].partition("/")
+    return f"/{top.lower()}/{rest}" if slash and f"/{top.lower()}" in _MOUNTS else path
+
+
+def _is_mounted(path: str) -> bool:
+    return path.startswith(tuple(f"{mount}/" for mount in _MOUNTS))
+
+
+def _as_uploads(members: list[str]) -> dict[str, str]:
+    """A zip with none of our folders is taken for a folder of documents."""
+    if not members:
+        raise BadArchiveError("The archive", "holds no files.")
+    if {"/[Content_Types].xml", "/mimetype"} & set(members):
+        raise BadArchiveError("The archive", "is a document, not an export. Upload it to /uploads/.")
+    return {paths.normalise(Uploads.root + member): member for member in members}
+
+
+def _damaged(path: str, why: str) -> BadArchiveError:
+    advice = "Export again, or take history/ out of the zip to import the files without it."
+    return BadArchiveError(path, f"is damaged in the archive: {why}. {advice}")

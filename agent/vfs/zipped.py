@@ -1,0 +1,112 @@
+"""The files in a zip that anyone may have made, on any system, by their normalised paths."""
+
+import io
+import stat
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+from agent import limits
+from agent.text import NotTextError, decode
+from agent.vfs import paths
+from agent.vfs.errors import FileError, TooLargeError
+
+_UTF8_NAME, _ENCRYPTED = 0x800, 0x1
+# zipfile holds the whole table of contents in memory. This is room for over a million names.
+_CONTENTS_BYTES = 128 * limits.MB
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError, OverflowError)
+
+
+class BadArchiveError(FileError):
+    pass
+
+
+class Zipped:
+    def __init__(self, stream: IO[bytes]) -> None:
+        with _readable("The archive", "is not a zip file, or it was cut off"):
+            self._zip = zipfile.ZipFile(_Measured(stream))
+        self.members: dict[str, zipfile.ZipInfo] = {}
+        for name, member in _named(self._zip.infolist()):
+            if name.endswith(("/", "\\")):
+                continue
+            path = paths.normalise(name)
+            _check_kind(path, member)
+            if self.members.setdefault(path, member) is not member:
+                raise BadArchiveError(path, "is in the archive twice. Remove one.")
+
+    def read(self, path: str, limit: int) -> bytes:
+        """Checks the checksum, and never unpacks more than the size that the zip states."""
+        member = self.members[path]
+        if member.file_size > limit:
+            problem = f"is {member.file_size:,} bytes; the limit is {limit / limits.MB:g} MB. Leave it out."
+            raise TooLargeError(path, problem)
+        with _readable(path), self._zip.open(member) as stream:
+            return stream.read(member.file_size + 1)
+
+    def lines(self, path: str, limit: int) -> Iterator[bytes]:
+        """A longer line comes in pieces."""
+        with _readable(path), self._zip.open(self.members[path]) as stream:
+            while line := stream.readline(limit):
+                yield line
+
+
+class _Measured(io.RawIOBase):
+    """zipfile reads its table of contents in one call, whatever size the zip states for it."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+
+    def read(self, size: int = -1, /) -> bytes:
+        if size > _CONTENTS_BYTES:
+            raise TooLargeError("The archive", "lists too many files. Split it into smaller archives.")
+        return self._stream.read(size)
+
+    def seek(self, *position: Any) -> int:
+        return self._stream.seek(*position)
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._stream.tell()
+
+
+@contextmanager
+def _readable(path: str, problem: str = "is damaged in the archive") -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise BadArchiveError(path, f"{problem} ({error}). Export or zip it again.") from error
+
+
+def _check_kind(path: str, member: zipfile.ZipInfo) -> None:
+    if member.flag_bits & _ENCRYPTED:
+        raise BadArchiveError(path, "has a password. Zip the files again without one.")
+    if stat.S_ISLNK(member.external_attr >> 16):
+        raise BadArchiveError(path, "is a link. Zip the file that it leads to.")
+    # zipfile unpacks bzip2 and LZMA with no bound on memory.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise BadArchiveError(path, "is compressed in an unusual way. Zip the files again with Deflate.")
+
+
+def _named(members: list[zipfile.ZipInfo]) -> Iterator[tuple[str, zipfile.ZipInfo]]:
+    """A Mac writes names in UTF-8 without saying so, and Windows in the code page of its language."""
+    unmarked = {id(m): m.orig_filename.encode("cp437") for m in members if not m.flag_bits & _UTF8_NAME}
+    encoding = _encoding(b"\n".join(name for name in unmarked.values() if not name.isascii()))
+    for member in members:
+        raw = unmarked.get(id(member))
+        yield member.orig_filename if raw is None else raw.decode(encoding), member
+
+
+def _encoding(names: bytes) -> str:
+    guess = []
+    with suppress(NotTextError):
+        guess = [name for name in ("gb18030", "big5") if name == decode(names).encoding]
+    # Everyday Chinese, where the names are too short for a verdict.
+    for encoding in ("utf-8", *guess, "gb2312"):
+        with suppress(UnicodeDecodeError):
+            names.decode(encoding)
+            return encoding
+    return "cp437"
