@@ -95,8 +95,8 @@ class _Conversation:
         self._waiting = thread.pending() if thread else []
 
     def hold(self) -> None:
-        me = self._client.call("GET", "/me")
-        note(one_line(f"Deepshelf at {self._client.url}, as {me['name']}, with {me['model']}."), dim=True)
+        me = self._client.me()
+        note(one_line(f"Deepshelf at {self._client.url}, as {me['name']}."), dim=True)
         note("Ctrl-C stops a reply, /new starts a new thread, /exit or Ctrl-D leaves.", dim=True)
         try:
             while self._step():

@@ -97,6 +97,12 @@ class Client:
         with self.open(method, route, **options) as response:
             return self.json(response)
 
+    def me(self) -> dict[str, Any]:
+        me = self.call("GET", "/me")
+        if not isinstance(me, dict) or not {"user", "name", "storage"} <= me.keys():
+            raise CommandError(self._stranger())
+        return me
+
     def json(self, response: httpx.Response) -> Any:
         try:
             return response.json() if response.read() else None

@@ -75,7 +75,13 @@ def import_(client: Client, file: BinaryIO, as_json: bool) -> None:
     if as_json:
         say_json(result)
     else:
-        say("Imported: " + ", ".join(f"{name} {count}" for name, count in result.items()) + ".")
+        for path in result["replaced"]:
+            note(one_line(f"{path} was replaced; `deepshelf files restore` can bring its earlier text back."))
+        for path, name in result["renamed"].items():
+            note(one_line(f"{path} exists with other content, so the archive's is now {name}."))
+        for path, reason in result["skipped"].items():
+            note(one_line(f"Skipped {path}: {reason}"), fg="yellow")
+        say(f"Imported {counted(len(result['imported']), 'file')}; {result['unchanged']:,} unchanged.")
 
 
 @click.command()
@@ -108,7 +114,7 @@ def erase(client: Client, yes: bool) -> None:
 
     It acts on the user whom the key signs in, and cannot be undone. `deepshelf export` keeps a copy.
     """
-    me = client.call("GET", "/me")
+    me = client.me()
     whose = one_line(f"all threads, memories, history and uploads of {me['name']} on {client.url}")
     if not yes:
         if not has_keyboard():

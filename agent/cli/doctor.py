@@ -64,7 +64,7 @@ def _run(url: str | None, key: str | None) -> Iterator[tuple[str, Result]]:
             yield name, check(settings)
         except OSError as error:
             yield name, Result("fail", f"{error}.", "Check that path, and the setting that names it.")
-    yield "server", _check_server(url, key, settings)
+    yield "server", _check_server(url, key)
 
 
 def _describe(settings: Settings) -> Result:
@@ -72,11 +72,11 @@ def _describe(settings: Settings) -> Result:
     return Result("ok", f"Read from {source}. Sign-in is {'on' if settings.has_sign_in else 'off'}.")
 
 
-def _check_server(url: str | None, key: str | None, settings: Settings) -> Result:
+def _check_server(url: str | None, key: str | None) -> Result:
     fix = "Set DEEPSHELF_URL to the server's address, and DEEPSHELF_KEY to a key or token that it knows."
     try:
         with Client(url, key, checks.PATIENCE_SECONDS) as client:
-            me = client.call("GET", "/me")
+            me = client.me()
     except UnreachableError as error:
         if client.is_local:
             return Result("skip", f"None answers at {client.url}.", "Start it with `deepshelf serve`.")
@@ -84,15 +84,7 @@ def _check_server(url: str | None, key: str | None, settings: Settings) -> Resul
     except CommandError as error:
         return Result("fail", error.message, fix)
     facts = ", ".join(f"{name} {_shown(me[name])}" for name in ("model", "storage", "locks", "mail"))
-    detail = f"{client.url} knows you as {me['name']}; {facts}."
-    if (
-        client.is_local
-        and me["model"] == "console"
-        and settings.deepseek_api_key
-        and settings.model != "console"
-    ):
-        return Result("warn", detail, "It started without the DEEPSEEK_API_KEY that is set here; restart it.")
-    return Result("ok", detail)
+    return Result("ok", f"{client.url} knows you as {me['name']}; {facts}.")
 
 
 def _shown(fact: object) -> str:

@@ -1,8 +1,8 @@
 """One turn of a conversation: run it, show it as it happens, stop it."""
 
 import json
+import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,7 @@ from agent.cli.client import Client, RefusedError, UnreachableError
 from agent.cli.terminal import CommandError, note, one_line, visible
 
 _LINE_WIDTH = 110
+_START_SECONDS = 2
 _STOP_SECONDS = 20
 
 
@@ -53,8 +54,10 @@ class Thread:
         display = _Display(live)
         # No limit on silence: the model may think, or wait in a queue, for minutes.
         options = {"json": request | {"context_id": self.id}, "timeout": httpx.Timeout(30, read=None)}
+        started = False
         try:
             with self.client.open("POST", "/stream_chat", **options) as response:
+                started = True
                 for kind, data in _events(response):
                     if kind == "error":
                         raise CommandError(str(data["detail"]))
@@ -64,25 +67,34 @@ class Thread:
                     display.show(kind, data)
         except KeyboardInterrupt:
             display.end_line()
-            self._stop()
+            self._stop(started=started)
             raise
         finally:
             display.end_line()
         raise UnreachableError(f"The server hung up before the turn ended. Go on with --thread {self.id}.")
 
-    def _stop(self) -> None:
-        """A run outlives its connection, so it has to be cancelled."""
-        runs = f"/threads/{self.id}/runs"
+    def _stop(self, *, started: bool) -> None:
+        """A run outlives its connection, so it has to be cancelled. The server may still be making it."""
+        deadline = time.monotonic() + (0 if started else _START_SECONDS)
         try:
-            for run in self.client.call("GET", runs, timeout=_STOP_SECONDS):
-                if run["status"] in ("pending", "running"):
-                    with suppress(RefusedError):  # it ended meanwhile
-                        cancel = f"{runs}/{run['run_id']}/cancel"
-                        self.client.call("POST", cancel, params={"wait": 1}, timeout=_STOP_SECONDS)
+            while not self._cancel_runs() and time.monotonic() < deadline:
+                time.sleep(0.1)
         except CommandError as error:
-            note(f"The run may still be going. {error.message}")
+            note(f"\nThe run may still be going. {error.message}")
         else:
-            note("Stopped.")
+            note("\nStopped.")
+
+    def _cancel_runs(self) -> bool:
+        runs = f"/threads/{self.id}/runs"
+        found = self.client.call("GET", runs, timeout=_STOP_SECONDS)
+        active = [run["run_id"] for run in found if run["status"] in ("pending", "running")]
+        for run_id in active:
+            try:
+                self.client.call("POST", f"{runs}/{run_id}/cancel", params={"wait": 1}, timeout=_STOP_SECONDS)
+            except RefusedError as error:
+                if error.status not in (404, 409):  # it ended meanwhile
+                    raise
+        return bool(active)
 
 
 def _events(response: httpx.Response) -> Iterator[tuple[str, Any]]:

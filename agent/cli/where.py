@@ -29,7 +29,7 @@ def where(client: Client, path: str, as_json: bool, thread: str | None) -> None:
 
     For a file on this machine's disk, stdout is its real path and nothing else.
     """
-    remote, path, me = Remote(client, thread), virtual(path), client.call("GET", "/me")
+    remote, path, me = Remote(client, thread), virtual(path), client.me()
     if path == paths.ROOT:
         raise click.UsageError("/ only joins the mounts. Name a path such as /memories.")
     is_shared = any(paths.within(path, mount) for mount in (MEMORIES, UPLOADS, SKILLS))
