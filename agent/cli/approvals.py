@@ -38,7 +38,7 @@ def decide(approval: Approval) -> dict[str, Any]:
         choice = _choose(allowed)
         if choice == "reject":
             reason = read_line("Reason for the assistant (optional): ").strip()
-            return {"type": "reject"} | ({"message": f"The user rejected this: {reason}"} if reason else {})
+            return {"type": "reject"} | ({"message": reason} if reason else {})
         if choice == "edit":
             args = args | _edit_one(args, _OPTIONAL.get(name, {}))
         elif args == proposed:

@@ -11,6 +11,7 @@ from agent.cli import approvals
 from agent.cli.client import Client, RefusedError, UnreachableError, thread_option, with_client
 from agent.cli.keyboard import read_message
 from agent.cli.terminal import (
+    INTERRUPTED,
     NEEDS_APPROVAL,
     CommandError,
     as_text,
@@ -103,6 +104,9 @@ class _Conversation:
                 pass
         except EOFError:
             note("")
+        except KeyboardInterrupt:
+            note("")
+            raise SystemExit(INTERRUPTED) from None
         finally:
             self._say_how_to_resume()
         if self._waiting:

@@ -24,9 +24,14 @@ Entry = dict[str, Any]
 def virtual(path: str) -> str:
     """Checked here too, because an HTTP client would resolve `..` into another route."""
     try:
-        return paths.normalise(as_typed(path))
+        # Name by name: a file unzipped from Windows may have a GBK name in a UTF-8 folder.
+        return paths.normalise("/".join(as_typed(name, f"the name {name}") for name in path.split("/")))
     except BadPathError as error:
         raise click.UsageError(one_line(str(error))) from error
+
+
+def needs_thread(path: str) -> bool:
+    return not any(paths.within(path, mount) for mount in (MEMORIES, UPLOADS, SKILLS))
 
 
 def route(kind: str, path: str) -> str:
@@ -70,7 +75,8 @@ class Remote:
     def walk(self, entries: list[Entry]) -> Iterator[Entry]:
         """The files among these entries and below them."""
         for entry in entries:
-            if entry["is_dir"]:
-                yield from self.walk(self.entries(virtual(entry["path"])) or [])
-            else:
+            path = virtual(entry["path"])
+            if not entry["is_dir"]:
                 yield entry
+            elif self.thread or not needs_thread(path):
+                yield from self.walk(self.entries(path) or [])

@@ -70,9 +70,10 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def size(count: int) -> str:
-    if count < 1024:
-        return f"{count} B"
-    return f"{count / 1024:.1f} KB" if count < 1024**2 else f"{count / 1024**2:,.1f} MB"
+    for power, unit in ((3, "GB"), (2, "MB"), (1, "KB")):
+        if count >= 1024**power:
+            return f"{count / 1024**power:,.1f} {unit}"
+    return f"{count} B"
 
 
 def local_time(moment: str | None) -> str:
@@ -104,9 +105,9 @@ def as_text(data: bytes, source: str) -> str:
     return decoded.text
 
 
-def as_typed(text: str) -> str:
+def as_typed(text: str, source: str = "what you typed") -> str:
     """Arguments and typed lines arrive with surrogates where they are not in the locale's encoding."""
-    return as_text(os.fsencode(text), "what you typed") if unstorable(text) else text
+    return as_text(os.fsencode(text), source) if unstorable(text) else text
 
 
 @contextmanager

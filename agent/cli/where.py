@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from agent.cli.client import Client, RefusedError, thread_option, with_client
-from agent.cli.remote import MEMORIES, SKILLS, UPLOADS, Remote, virtual
+from agent.cli.remote import MEMORIES, SKILLS, UPLOADS, Remote, needs_thread, virtual
 from agent.cli.terminal import json_option, note, say, say_json
 from agent.settings import load_settings
 from agent.vfs import paths
@@ -32,8 +32,7 @@ def where(client: Client, path: str, as_json: bool, thread: str | None) -> None:
     remote, path, me = Remote(client, thread), virtual(path), client.me()
     if path == paths.ROOT:
         raise click.UsageError("/ only joins the mounts. Name a path such as /memories.")
-    is_shared = any(paths.within(path, mount) for mount in (MEMORIES, UPLOADS, SKILLS))
-    if not is_shared and not thread:
+    if needs_thread(path) and not thread:
         raise click.UsageError(f"{path} is outside /memories, /uploads and /skills, so pass its --thread.")
     try:
         data, exists = remote.read(path), True

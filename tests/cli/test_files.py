@@ -65,6 +65,13 @@ def test_every_command_takes_awkward_names(files, memory, name):
 
 def test_the_root_lists_the_mounts(files):
     assert {"/memories/", "/skills/", "/uploads/"} <= set(listed(files))
+    assert "/skills/send-email/SKILL.md" in listed(files, "-r")
+
+
+def test_a_gbk_name_in_a_utf8_folder_arrives_readable(files, uploads):
+    write("资料/" + os.fsdecode("会议记录总结.txt".encode("gbk")))
+    files("put", "资料", f"{uploads}/")
+    assert listed(files, "-r", uploads) == [f"{uploads}/资料/会议记录总结.txt"]
 
 
 def test_a_folder_goes_up_and_comes_back_without_hidden_files_or_links(files, uploads):
