@@ -3,8 +3,7 @@ import os
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
-
-from tests.support.servers import team  # noqa: E402, F401
+pytest_plugins = ["tests.support.assistant", "tests.support.servers", "tests.support.stores"]
 
 
 @pytest.fixture(autouse=True)

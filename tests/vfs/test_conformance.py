@@ -1,0 +1,141 @@
+"""One suite for every writable backend, through deepagents' protocol, sync and async."""
+
+import asyncio
+from contextlib import ExitStack
+
+import pytest
+from deepagents.backends import CompositeBackend, FilesystemBackend, StoreBackend
+from langgraph.store.memory import InMemoryStore
+
+from agent import build_backend, limits
+from tests.support.stores import open_store
+
+PLACES = {
+    "memory in memory": ("in-memory", "/memories"),
+    "memory on SQLite": ("sqlite", "/memories"),
+    "memory on PostgreSQL": ("postgres", "/memories"),
+    "memory on disk": ("disk", "/memories"),
+    "workspace in state": ("in-memory", "/workspace"),
+    "workspace on disk": ("disk", "/workspace"),
+    "default in state": ("in-memory", "/own"),
+    "stock folder": ("in-memory", "/own"),
+    "stock store": ("in-memory", "/own"),
+}
+
+
+class Async:
+    def __init__(self, backend):
+        self._backend = backend
+
+    def __getattr__(self, name):
+        return lambda *args, **kwargs: asyncio.run(getattr(self._backend, f"a{name}")(*args, **kwargs))
+
+
+@pytest.fixture(params=PLACES)
+def place(request):
+    return request.param
+
+
+@pytest.fixture
+def kind(place):
+    return PLACES[place][0]
+
+
+@pytest.fixture
+def root(place):
+    return PLACES[place][1]
+
+
+@pytest.fixture(params=["sync", "async"])
+def backend(request, place, kind, address, tmp_path):
+    (tmp_path / "folder").mkdir()
+    default = {
+        "stock folder": FilesystemBackend(tmp_path / "folder"),
+        "stock store": StoreBackend(store=InMemoryStore(), namespace=lambda _: ("files",)),
+    }.get(place)
+    with ExitStack() as stack:
+        store = stack.enter_context(open_store(kind, address))
+        built = build_backend(store=store, user="a.b@example.com", thread_id="t", files={}, default=default)
+        assert isinstance(built, CompositeBackend)
+        yield built if request.param == "sync" else Async(built)
+
+
+def text(backend, path):
+    return backend.download_files([path])[0].content.decode()
+
+
+def names(infos):
+    return [info["path"] for info in infos]
+
+
+def test_what_is_written_is_read_listed_and_found(backend, root):
+    for name in ("/会议 #1 [终].md", "/a/b/c/d/e/deep.txt", "/a/.hidden"):
+        assert backend.write(root + name, "第一行\nsecond 行\n").path == root + name
+    page = backend.read(f"{root}/会议 #1 [终].md", offset=1, limit=1)
+    assert (page.file_data["content"], page.total_lines) == ("second 行\n", 2)
+    listed = backend.ls(root).entries
+    assert names(listed) == [f"{root}/a/", f"{root}/会议 #1 [终].md"]
+    assert (listed[0]["is_dir"], listed[1]["is_dir"], listed[1]["size"]) == (True, False, 21)
+    for folder in (None, root, f"{root}/a/b/c/d"):
+        assert names(backend.glob("*.txt", folder).matches) == [f"{root}/a/b/c/d/e/deep.txt"]
+    assert names(backend.glob(f"{root}/a/**/*.txt").matches) == [f"{root}/a/b/c/d/e/deep.txt"]
+    assert names(backend.grep("second 行", "/", "*.md").matches) == [f"{root}/会议 #1 [终].md"]
+    assert backend.grep("second", f"{root}/a/.hidden").matches == [
+        {"path": f"{root}/a/.hidden", "line": 2, "text": "second 行"}
+    ]
+    capped = backend.grep("行", root, max_count=2)
+    assert (len(capped.matches), capped.truncated) == (2, True)
+
+
+def test_every_spelling_names_the_same_file(backend, root):
+    backend.write(f"{root[1:]}//./cafe\u0301\\x.md", "one")
+    assert backend.edit(f"{root}/café/x.md/", "one", "two").occurrences == 1
+    assert names(backend.glob("*", root).matches) == [f"{root}/café/x.md"]
+    assert text(backend, f"{root}/cafe\u0301/x.md") == "two"
+
+
+def test_an_edit_is_exact_and_keeps_line_ends(backend, root):
+    path = f"{root}/a.md"
+    backend.upload_files([(path, "甲\r\n乙\r\n乙\r\n".encode("gbk"))])
+    assert "2 times" in backend.edit(path, "乙", "丙").error
+    assert path in backend.edit(path, "丁", "丙").error
+    assert backend.edit(path, "甲\n乙", "甲\n\\1").occurrences == 1
+    assert backend.edit(path, "\n", "。\n", replace_all=True).occurrences == 3
+    assert text(backend, path) == "甲。\r\n\\1。\r\n乙。\r\n"
+
+
+def test_a_name_is_a_file_or_a_folder_and_errors_give_the_full_path(backend, root):
+    backend.write(f"{root}/folder/file", "x")
+    assert f"{root}/folder is a folder" in backend.write(f"{root}/folder", "y").error
+    assert f"{root}/folder is a folder" in backend.read(f"{root}/folder").error
+    assert f"{root}/folder/file is a file" in backend.write(f"{root}/folder/file/more/deep", "y").error
+    assert f"{root}/folder/file is a file" in backend.ls(f"{root}/folder/file").error
+    missing = f"{root}/missing"
+    for result in (
+        backend.read(missing),
+        backend.edit(missing, "a", "b"),
+        backend.delete(missing),
+        backend.ls(missing),
+    ):
+        assert result.error.removeprefix("Error: ").startswith(f"{missing} was not found")
+    assert backend.download_files([missing])[0].error == "file_not_found"
+
+
+def test_deleting_a_folder_spares_its_namesakes_and_frees_the_name(backend, root):
+    for name in ("/a/1", "/a/b/2", "/ab/3", "/a.md"):
+        backend.write(root + name, "x")
+    assert backend.delete(f"{root}/a").path == f"{root}/a"
+    assert names(backend.ls(root).entries) == [f"{root}/a.md", f"{root}/ab/"]
+    assert backend.write(f"{root}/a", "now a file").error is None
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("a\0b", "NUL"), ("a\ud800", "surrogate"), ("字" * (limits.FILE_BYTES // 3 + 1), "1,048,576")],
+    ids=["NUL", "surrogate", "too large"],
+)
+def test_bad_content_is_refused_by_name_and_changes_nothing(backend, root, content, cause):
+    backend.write(f"{root}/a.md", "kept")
+    for result in (backend.write(f"{root}/a.md", content), backend.edit(f"{root}/a.md", "kept", content)):
+        assert result.error.startswith(f"Error: {root}/a.md") and cause in result.error
+    assert text(backend, f"{root}/a.md") == "kept"

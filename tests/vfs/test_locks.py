@@ -1,0 +1,123 @@
+import asyncio
+import logging
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import takewhile
+
+import psycopg
+import pytest
+from langgraph.store.postgres import AsyncPostgresStore
+
+from agent import build_backend
+from agent.settings import load_settings
+from agent.vfs import locks
+from agent.vfs.file import File
+from tests.support.servers import ROOT
+from tests.support.stores import only
+from tests.vfs.editor import PATH
+
+
+def lines(fs):
+    return fs.get(PATH).decode().split()
+
+
+def test_edits_from_threads_and_event_loops_all_land(fs):
+    fs.write(PATH, "END")
+
+    async def five(start):
+        return await asyncio.gather(*(fs.aedit(PATH, "END", f"{n}\nEND") for n in range(start, start + 5)))
+
+    with ThreadPoolExecutor(24) as pool:
+        loops = [pool.submit(asyncio.run, five(start)) for start in range(0, 20, 5)]
+        plain = [pool.submit(fs.edit, PATH, "END", f"{n}\nEND") for n in range(20, 40)]
+        results = [future.result() for future in plain] + [r for future in loops for r in future.result()]
+    assert [result.error for result in results] == [None] * 40
+    assert sorted(map(int, lines(fs)[:-1])) == list(range(40)) and len(fs.history(PATH)) == 41
+
+
+@only("sqlite", "postgres", "disk")
+@pytest.mark.parametrize("fate", ["SIGKILL", "SIGSTOP"])
+def test_four_processes_keep_200_edits_though_one_is_killed_or_stalls(kind, address, store, fate):
+    fs = build_backend(store=store, user="team")
+    fs.write(PATH, "")
+    # A killed editor manages 10, so another makes up its share.
+    shares = {"a": (50, fate), "b": (90 if fate == "SIGKILL" else 50, ""), "c": (50, ""), "d": (50, "")}
+    with ExitStack() as stack:
+        editors = []
+        for name, (count, own_fate) in shares.items():
+            command = [sys.executable, "-m", "tests.vfs.editor", kind, address, name, str(count), own_fate]
+            editor = subprocess.Popen(
+                command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            )
+            editors.append(stack.enter_context(editor))
+            stack.callback(editor.kill)
+        assert [editor.stdout.readline() for editor in editors] == ["ready\n"] * 4
+        for editor in editors:
+            editor.stdin.close()
+        acknowledged = [line.strip() for line in takewhile("holding\n".__ne__, editors[0].stdout)]
+        if fate == "SIGSTOP":
+            time.sleep(2)  # Long enough for the others to finish, if nothing made them wait.
+            editors[0].send_signal(signal.SIGCONT)
+        acknowledged += [line for editor in editors for line in editor.stdout.read().split()]
+    assert len(acknowledged) == 200 and sorted(lines(fs)) == sorted(acknowledged)
+
+
+@only("postgres")
+def test_more_writers_than_either_pool_has_connections_all_land(address):
+    async def write():
+        small = {"min_size": 1, "max_size": 2}
+        async with AsyncPostgresStore.from_conn_string(address, pool_config=small) as store:
+            await store.setup()
+            users = [build_backend(store=store, user=str(n)) for n in range(3 * locks.POOL_SIZE)]
+            await asyncio.gather(*(fs.awrite(PATH, "END") for fs in users))
+            await asyncio.gather(*(fs.aedit(PATH, "END", f"{n} END") for fs in users for n in range(5)))
+            return [(await fs.aread(PATH)).file_data["content"] for fs in users]
+
+    assert {len(text.split()) for text in asyncio.run(write())} == {6}
+
+
+def test_a_writer_that_cannot_get_the_lock_says_so_and_changes_nothing(fs, store, monkeypatch):
+    monkeypatch.setattr(locks, "WAIT_SECONDS", 0.2)
+    holding, go_on = threading.Event(), threading.Event()
+
+    def slow(_):
+        holding.set()
+        go_on.wait(30)
+        return File("slow")
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(fs.change, PATH, slow, "write")
+        holding.wait(30)
+        refused = fs.write(PATH, "hasty")
+        unhindered = build_backend(store=store, user="other").write(PATH, "x")
+        go_on.set()
+    assert refused.error.startswith("Error: /memories is busy") and unhindered.error is None
+    assert lines(fs) == ["slow"]
+
+
+@only("in-memory")
+def test_the_lock_database_is_used_and_may_drop_its_connections(store, database, monkeypatch):
+    url = database.new_database()
+    monkeypatch.setenv("DEEPSHELF_LOCK_URL", url)
+    fs = build_backend(store=store, user="a")
+    ours = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    with psycopg.connect(url, autocommit=True) as admin:
+        held = f"SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid IN (SELECT pid {ours})"
+        fs.change(PATH, lambda _: File(str(admin.execute(held).fetchone()[0])), "write")
+        assert lines(fs) == ["1"]
+        assert admin.execute(f"SELECT pg_terminate_backend(pid, 5000) {ours}").fetchall()
+    assert fs.write(PATH, "after").error is None
+
+
+def test_a_deployment_without_a_shared_lock_warns_and_names_the_setting(monkeypatch, caplog):
+    monkeypatch.setenv("LANGSERVE_GRAPHS", "{}")
+    with caplog.at_level(logging.WARNING):
+        locks.warn_if_unlocked(load_settings({"DEEPSHELF_LOCK_URL": "postgresql:///locks"}))
+        assert not caplog.text
+        locks.warn_if_unlocked(load_settings({}))
+    assert "DEEPSHELF_LOCK_URL" in caplog.text
