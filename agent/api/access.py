@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote_to_bytes
 
 from fastapi import Depends, HTTPException, Query, Request
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from agent.api.caller import Caller, SignedIn
 from agent.api.threads import APPROVAL_PENDING, OwnThread
@@ -21,6 +22,14 @@ T = TypeVar("T")
 _THREAD_MOUNTS = (paths.ROOT, mounts.WORKSPACE, mounts.CONVERSATION_HISTORY, mounts.LARGE_TOOL_RESULTS)
 
 
+class _AnyPath(PathConvertor):
+    # With `path`, a line break would give a bare 404 in place of the reason.
+    regex = "(?s:.*)"
+
+
+register_url_convertor("virtual", _AnyPath())
+
+
 async def _own_files(caller: Caller) -> Filesystem:
     return await off_loop(_filesystem, caller, None, {})
 
@@ -30,12 +39,11 @@ OwnFiles = Annotated[Filesystem, Depends(_own_files)]
 
 async def _virtual_path(request: Request, path: str) -> str:
     try:
-        sent = unquote_to_bytes(request.scope.get("raw_path") or b"").decode()
+        unquote_to_bytes(request.scope.get("raw_path") or b"").decode()
     except UnicodeDecodeError:
         # The server has put U+FFFD in place of each such byte, so two names could become one.
         raise HTTPException(400, "The path is not UTF-8. Percent-encode its UTF-8 bytes.") from None
-    # The router drops a final line break.
-    return paths.normalise(f"/{path}\n" if sent.endswith("\n") else f"/{path}")
+    return paths.normalise(f"/{path}")
 
 
 VirtualPath = Annotated[str, Depends(_virtual_path)]

@@ -1,5 +1,6 @@
 """Who the caller is, and the upkeep of all that is stored for them."""
 
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated, Literal
 
 from fastapi import HTTPException, Query
 from langgraph_sdk.client import LangGraphClient
-from langgraph_sdk.errors import NotFoundError, UnprocessableEntityError
+from langgraph_sdk.errors import NotFoundError
 from pydantic import BaseModel, Field
 
 from agent import servers
@@ -22,6 +23,7 @@ router = new_router("Account")
 
 Locks = Literal["postgres", "file", "process"]
 _PAGE = 100
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Me(BaseModel):
@@ -136,9 +138,9 @@ async def _stop_runs(client: LangGraphClient, thread_id: str) -> None:
 
 
 def _thread_folders(parent: Path) -> list[Path]:
-    """Leaves out a name that is the hash of an id, since that cannot be looked up."""
-    found = sorted(parent.glob("[a-z0-9_-]*"))
-    return [path for path in found if path.is_dir() and not path.is_symlink() and path.name != "no-thread"]
+    """A name that is no UUID comes from a program that uses the library, whose threads are not known here."""
+    found = sorted(path for path in parent.glob("*") if _UUID.fullmatch(path.name))
+    return [path for path in found if path.is_dir() and not path.is_symlink()]
 
 
 async def _is_gone(client: LangGraphClient, thread_id: str) -> bool:
@@ -147,7 +149,4 @@ async def _is_gone(client: LangGraphClient, thread_id: str) -> bool:
         await client.threads.get(thread_id)
     except NotFoundError:
         return True
-    except UnprocessableEntityError:
-        # Not an id of this server's: a program that uses the library made the folder.
-        return False
     return False

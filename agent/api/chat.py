@@ -3,14 +3,14 @@
 from collections.abc import AsyncIterator, Iterator
 from typing import Annotated, Self
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from agent.api.approvals import Approval, Decision
 from agent.api.caller import Caller
-from agent.api.routing import new_router
+from agent.api.routing import new_router, refusal
 from agent.api.threads import GRAPH, OwnThread
 from agent.api.turns import Turn
 from agent.text import unstorable
@@ -70,8 +70,8 @@ async def stream_chat(turn: Annotated[Turn, Depends(_started)]) -> AsyncIterator
     try:
         async for event in turn.events():
             yield ServerSentEvent(event=event.name, data=event.data)
-    except HTTPException as error:
-        yield ServerSentEvent(event="error", data={"detail": error.detail})
+    except Exception as error:
+        yield ServerSentEvent(event="error", data={"detail": refusal(error).detail})
 
 
 def _texts(value: object) -> Iterator[str]:

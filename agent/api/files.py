@@ -48,7 +48,7 @@ class _Download:
     version: str
 
 
-@router.get("/files/{path:path}", response_model=FolderListing, responses={200: raw_body(_BYTES)})
+@router.get("/files/{path:virtual}", response_model=FolderListing, responses={200: raw_body(_BYTES)})
 async def get_file(
     place: At,
     conditions: Conditional,
@@ -67,7 +67,7 @@ async def get_file(
     return Response(found.data, headers=headers, media_type="text/plain" if text else _BYTES)
 
 
-@router.put("/files/{path:path}", openapi_extra={"requestBody": raw_body(_BYTES)})
+@router.put("/files/{path:virtual}", openapi_extra={"requestBody": raw_body(_BYTES)})
 async def put_file(request: Request, response: Response, place: At, conditions: Conditional) -> SavedFile:
     """Saves the raw body. /uploads/ takes any bytes; elsewhere it is text, which is stored as UTF-8."""
     if not place.mount.user_writes:
@@ -90,7 +90,7 @@ async def put_file(request: Request, response: Response, place: At, conditions: 
     return saved
 
 
-@router.delete("/files/{path:path}", status_code=204)
+@router.delete("/files/{path:virtual}", status_code=204)
 async def delete_file(
     place: At,
     conditions: Conditional,

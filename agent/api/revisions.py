@@ -32,20 +32,20 @@ class DeletedFile(BaseModel):
 
 class FileHistory(BaseModel):
     revisions: list[FileRevision]
-    deleted: list[DeletedFile] = Field([], description="Only for a folder.")
+    deleted: list[DeletedFile] = Field(default=[], description="Only for a folder.")
 
 
 class RestoreRequest(BaseModel):
     restore: StrictInt = Field(description="The revision's id.")
 
 
-@router.get("/revisions/{path:path}", response_model_exclude_unset=True)
+@router.get("/revisions/{path:virtual}", response_model_exclude_unset=True)
 async def list_revisions(request: Request, filesystem: OwnFiles, path: VirtualPath) -> FileHistory:
     """A file's revisions, or the deleted files below a folder that can be restored. Newest first."""
     return await off_loop(_history, filesystem, path, request.path_params["path"].endswith("/"))
 
 
-@router.post("/revisions/{path:path}")
+@router.post("/revisions/{path:virtual}")
 async def restore_revision(
     response: Response, filesystem: OwnFiles, path: VirtualPath, body: RestoreRequest, conditions: Conditional
 ) -> SavedFile:

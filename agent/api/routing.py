@@ -3,19 +3,25 @@
 This is a route class and not the app's handlers, since those would also change the platform's routes.
 """
 
+import logging
+import sqlite3
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+import psycopg
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from langgraph_sdk.errors import APIStatusError
 from pydantic import BaseModel
+from starlette.exceptions import HTTPException as Refused
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
 from agent import limits
 from agent.vfs import errors
+
+logger = logging.getLogger(__name__)
 
 # A message as long as the largest file, with each Chinese character escaped.
 JSON_BYTES = 2 * limits.FILE_BYTES
@@ -73,19 +79,33 @@ class _Route(APIRoute):
             try:
                 # FastAPI buffers a JSON body before anything else, even sign-in.
                 response = await handle(bounded(request, JSON_BYTES) if self.body_field else request)
-            except errors.FileError as error:
-                status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 400)
-                raise HTTPException(status, _printable(str(error))) from error
-            except RequestValidationError as error:
-                raise HTTPException(422, _printable(_summary(error))) from error
-            except APIStatusError as error:
-                raise HTTPException(error.status_code, error.message) from error
-            except ClientDisconnect as error:
-                raise HTTPException(400, "The body was cut off, so nothing was changed.") from error
+            except Exception as error:
+                raise refusal(error) from error
             response.headers.setdefault("Cache-Control", "no-store")
             return response
 
         return guarded
+
+
+def refusal(error: Exception) -> HTTPException:
+    """The status and the sentence for whatever a route raises."""
+    if isinstance(error, Refused):
+        return HTTPException(error.status_code, error.detail, error.headers)
+    if isinstance(error, errors.FileError):
+        status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 400)
+        return HTTPException(status, _printable(str(error)))
+    if isinstance(error, RequestValidationError):
+        return HTTPException(422, _printable(_summary(error)))
+    if isinstance(error, APIStatusError):
+        return HTTPException(error.status_code, error.message)
+    if isinstance(error, ClientDisconnect):
+        return HTTPException(400, "The body was cut off, so nothing was changed.")
+    logger.error("A request failed.", exc_info=error)
+    # The message itself may name a host or a path on the server.
+    cause = f"{type(error).__name__}; its log has the details"
+    if isinstance(error, psycopg.OperationalError | sqlite3.OperationalError | OSError):
+        return HTTPException(503, f"The server's storage failed ({cause}). Try again later.")
+    return HTTPException(500, f"The server failed ({cause}).")
 
 
 def _summary(error: RequestValidationError) -> str:

@@ -80,7 +80,8 @@ class Turn:
         _FOLLOWERS.add(follower)
         follower.add_done_callback(_FOLLOWERS.discard)
         # Not the first event: that comes only when a worker is free, and the lock is held until then.
-        await asyncio.wait([follower, self._run_id], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [follower, self._run_id]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not self._run_id.done():
             error = follower.exception() or HTTPException(502, "The server did not start the run.")
             raise HTTPException(409, RUN_PENDING) if isinstance(error, ConflictError) else error

@@ -36,7 +36,7 @@ _CLUTTER = re.compile(r"/__MACOSX/|/(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*
 
 class IndexLine(BaseModel):
     path: str
-    revisions: list[Revision] = Field([], max_length=KEPT)
+    revisions: list[Revision] = Field(default=[], max_length=KEPT)
 
     @field_validator("revisions")
     @classmethod
