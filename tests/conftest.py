@@ -15,6 +15,14 @@ def own_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("DEEPSHELF_DATA_DIR", str(tmp_path / "data"))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("FAIL_ON_SKIP"):
+        report.outcome, report.longrepr = "failed", f"Skipped, which FAIL_ON_SKIP forbids: {report.longrepr}"
+    return report
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"

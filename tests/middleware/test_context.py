@@ -1,0 +1,132 @@
+import shutil
+
+import pytest
+
+from agent.middleware import recall
+from tests.support.stores import only
+
+FACTS = "/memories/AGENTS.md"
+
+
+def turn(assistant, text="next"):
+    """Whether the request kept the previous one as its prefix, and the whole of it."""
+    before = assistant.fake.requests[-1]
+    assistant.say(text)
+    after = assistant.fake.requests[-1]
+    kept = (
+        after["messages"][: len(before["messages"])] == before["messages"]
+        and after["tools"] == before["tools"]
+    )
+    return kept, "\n".join(assistant.request)
+
+
+def test_the_facts_file_exists_from_the_first_turn_and_only_the_named_files_are_shown(assistant):
+    for name in ("instructions.txt", "preferences.md", "research/芯片.md"):
+        assistant.fs.write(f"/memories/{name}", f"text of {name}")
+    assistant.say("hello")
+    prompt = assistant.request[0]
+    assert assistant.fs.get(FACTS).decode().strip() in prompt
+    assert "text of instructions.txt" in prompt and "text of preferences.md" in prompt
+    assert "/memories/research/芯片.md" in prompt and "text of research" not in prompt
+
+
+@only("in-memory", "disk")
+def test_additions_reach_an_open_thread_after_its_history_and_outside_the_chat(start, store):
+    assistant = start(store=store)
+    assistant.fs.write(FACTS, "# People\n- 王芳\n\n# Projects\n- 北辰")
+    assistant.say("hello")
+    for change, expected in [
+        (lambda: assistant.fs.edit(FACTS, "王芳\n", "王芳\n- 李雷\n"), "(under # People)\n- 李雷"),
+        (lambda: assistant.fs.edit(FACTS, "北辰", "北辰二期\n- 南山"), "- 北辰二期\n- 南山"),
+        (lambda: assistant.fs.write("/memories/instructions.md", "Be brief."), "Be brief."),
+        (lambda: assistant.fs.write("/memories/topic.md", "x"), "/memories/topic.md"),
+    ]:
+        change()
+        assert turn(assistant)[0] and expected in assistant.request[-2] and assistant.request[-1] == "next"
+    assert turn(assistant)[0] and "<context>" not in assistant.request[-2]
+    assert not [message for message in assistant.state()["messages"] if "<context" in message.text]
+
+
+def test_the_prefix_survives_more_new_files_than_the_listing_holds(assistant):
+    assistant.say("hello")
+    for batch in range(4):
+        for number in range(15):
+            assistant.fs.write(f"/memories/{batch}-{number}.md", "x")
+        assert turn(assistant)[0]
+    assistant.fs.delete("/memories/0-0.md")
+    assert "/memories/0-0.md" not in turn(assistant)[1]
+
+
+def test_the_threads_own_addition_keeps_the_prefix_and_needs_no_note(assistant):
+    assistant.use("edit_file", file_path=FACTS, old_string="user\n", new_string="user\n- 林晓雯\n")
+    first, second = assistant.fake.requests
+    assert second["messages"][:2] == first["messages"] and second["messages"][-1]["role"] == "tool"
+
+
+@only("in-memory", "disk")
+@pytest.mark.parametrize("how", ["edit", "delete", "forget", "outside"])
+def test_removed_text_is_gone_from_the_next_request(start, store, how):
+    assistant = start(store=store)
+    assistant.fs.write(FACTS, "- lives in Hangzhou\n")
+    assistant.say("hello")
+    assistant.fs.edit(FACTS, "\n", "\n- allergic to nuts\n")
+    assert "nuts" in turn(assistant)[1]
+    if how == "edit":
+        assistant.fs.edit(FACTS, "- allergic to nuts\n", "")
+    elif how != "outside":
+        getattr(assistant.fs, how)(FACTS)
+    elif real := assistant.fs.local(FACTS):
+        real.write_bytes("- 住在上海，在浦东上班\n".encode("gbk"))
+    else:
+        store.put(("users", "local", "memories"), "/AGENTS.md", {"content": "- 住在上海，在浦东上班\n"})
+    request = turn(assistant)[1]
+    assert "nuts" not in request and ("住在上海" in request) == (how == "outside")
+
+
+def test_memory_that_the_stock_backend_left_is_adopted_at_the_first_turn(start):
+    assistant = start()
+    assistant.fs.scope.store.put(("users", "local", "memories"), "/old/notes.md", {"content": "x"})
+    assistant.say("hello")
+    assert "/memories/old/notes.md" in assistant.request[0]
+
+
+def test_a_new_day_arrives_without_breaking_the_prefix(assistant, monkeypatch):
+    assistant.say("hello")
+    assert recall.today() in assistant.request[0]
+    monkeypatch.setattr(recall, "today", lambda: "2031-02-03")
+    assert turn(assistant)[0] and "2031-02-03" in assistant.request[-2]
+
+
+def test_past_the_budget_the_model_is_told_what_is_left_out(assistant):
+    assistant.fs.write(FACTS, "".join(f"- fact {number:04}\n" for number in range(1, 5001)))
+    assistant.fs.write("/memories/instructions.md", "Always answer in 中文.")
+    assistant.say("hello")
+    prompt = assistant.request[0]
+    shown = prompt.count("- fact ")
+    assert 15_000 < shown * 12 <= 16_000 and "Always answer in 中文." in prompt
+    assert f"lines {shown + 1}-5000 of {FACTS}" in prompt and "topic files" in prompt
+    assert "Read it first" in assistant.use("write_file", file_path=FACTS, content="only what was shown")
+
+
+def test_unreadable_memory_is_named_and_the_run_goes_on(assistant):
+    assistant.fs.scope.store.put(("users", "local", "memories"), "/AGENTS.md", {"text": "wrong field"})
+    assert assistant.say("hello") == "ok: hello" and f"{FACTS} cannot be read" in assistant.request[0]
+
+
+def test_an_open_thread_sees_skills_come_and_go_and_never_their_bodies(start, tmp_path):
+    (skills := tmp_path / "skills").mkdir()
+    assistant = start(SKILLS_DIR=skills)
+    assistant.say("hello")
+    (skills / "book-room").mkdir()
+    (skills / "book-room" / "skill.md").write_bytes(
+        "\n---\ndescription: 用于: 预订会议室\n---\n正文".encode("gbk")
+    )
+    (skills / "empty").mkdir()
+    (skills / "empty" / "SKILL.md").touch()
+    request = turn(assistant)[1]
+    assert "book-room (/skills/book-room/skill.md): 用于: 预订会议室" in request and "正文" not in request
+    assert "/skills/empty/SKILL.md" in request and "cannot run a skill's scripts" in request
+    assert assistant.use("read_file", file_path="/skills/book-room/skill.md").endswith("正文")
+    shutil.rmtree(skills / "book-room")
+    assistant.say("next")
+    assert "book-room" not in assistant.request[0]

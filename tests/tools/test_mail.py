@@ -1,0 +1,154 @@
+from concurrent.futures import ThreadPoolExecutor
+from email import message_from_string, policy
+
+import pytest
+from langgraph.types import Command
+
+from tests.support.deepseek import steps
+from tests.support.services import free_port
+from tests.support.smtp import Inbox
+
+MAIL = {"to": ["wang@example.com"], "subject": "周三例会纪要", "body": "见附件。"}
+THREAD = {"configurable": {"thread_id": "t1"}}
+
+
+@pytest.fixture
+def inbox(monkeypatch):
+    with Inbox(refuse=["nobody@example.com"]) as served:
+        for name, value in served.env.items():
+            monkeypatch.setenv(name, value)
+        yield served
+
+
+def ask(assistant, **changes):
+    result = assistant.run({"messages": [{"role": "user", "content": steps(("send_email", MAIL | changes))}]})
+    return result["__interrupt__"][0].value
+
+
+def decide(assistant, kind="approve", **more):
+    return assistant.run(Command(resume={"decisions": [{"type": kind, **more}]}))["messages"][-1].text
+
+
+def replay(assistant, node="tools"):
+    """Runs again from just before a step of the first mail."""
+    *_, before = (state for state in assistant.graph.get_state_history(THREAD) if node in "".join(state.next))
+    return assistant.run(None, checkpoint_id=before.config["configurable"]["checkpoint_id"])
+
+
+def draft(assistant):
+    (text,) = [text for path, text in assistant.files().items() if path.startswith("/workspace/outbox/")]
+    return message_from_string(text, policy=policy.default)
+
+
+def test_mail_waits_for_approval_and_then_goes_with_its_attachments(inbox, start):
+    assistant = start()
+    assistant.fs.put("/uploads/名单.csv", "姓名\r\n王芳\r\n".encode("gbk"))
+    (request,) = ask(assistant, cc="li@example.com", attachments=["uploads/名单.csv"])["action_requests"]
+    for shown in ("wang@example.com", "li@example.com", "周三例会纪要", "见附件。", "名单.csv"):
+        assert shown in request["description"]
+    assert inbox.messages == []
+    assert decide(assistant) == "Sent to wang@example.com, li@example.com."
+    (message,) = inbox.messages
+    (attachment,) = message.iter_attachments()
+    assert (message["Subject"], attachment.get_filename()) == ("周三例会纪要", "名单.csv")
+    assert attachment.get_payload(decode=True) == "姓名\r\n王芳\r\n".encode("gbk")
+
+
+def test_an_edit_is_what_goes_and_a_rejection_sends_nothing(inbox, start):
+    assistant = start()
+    ask(assistant)
+    assert "rejected" in decide(assistant, "reject")
+    ask(assistant)
+    edited = {"name": "send_email", "args": MAIL | {"to": ["zhao@example.com"]}}
+    assert "Sent to zhao@example.com" in decide(assistant, "edit", edited_action=edited)
+    assert [envelope.rcpt_tos for envelope in inbox.envelopes] == [["zhao@example.com"]]
+
+
+def test_no_resume_or_replay_sends_twice_but_a_new_request_does(inbox, start):
+    assistant = start()
+    ask(assistant)
+    decide(assistant)
+    decide(assistant)
+    assert "Not sent again" in replay(assistant)["messages"][-1].text
+    assert "__interrupt__" in replay(assistant, "HumanInTheLoop")
+    assert "Not sent again" in decide(assistant) and len(inbox.messages) == 1
+    ask(assistant)
+    assert decide(assistant).startswith("Sent") and len(inbox.messages) == 2
+
+
+def test_a_replay_while_the_first_attempt_is_unanswered_says_that_delivery_is_unknown(inbox, start):
+    assistant, inbox.after_data = start(), "hold"
+    ask(assistant)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(
+            assistant.graph.invoke,
+            Command(resume={"decisions": [{"type": "approve"}]}),
+            THREAD,
+            durability="sync",
+        )
+        assert inbox.received.wait(30)
+        second = replay(assistant)["messages"][-1].text
+        inbox.release()
+    assert "Delivery is unknown" in second and len(inbox.messages) == 1
+
+
+def test_a_connection_lost_after_the_data_is_unknown_and_not_tried_again(inbox, start):
+    assistant, inbox.after_data = start(), "drop"
+    ask(assistant)
+    assert "Delivery is unknown" in decide(assistant)
+    assert "Delivery is unknown" in replay(assistant)["messages"][-1].text and len(inbox.messages) == 1
+
+
+@pytest.mark.parametrize(
+    ("to", "opening"),
+    [
+        (["nobody@example.com"], "Error: Nothing was sent"),
+        (["nobody@example.com", *MAIL["to"]], "Sent to wang"),
+    ],
+)
+def test_a_refused_recipient_is_reported_and_the_draft_kept(inbox, start, to, opening):
+    assistant = start()
+    ask(assistant, to=to)
+    result = decide(assistant)
+    assert result.startswith(opening) and "not sent to nobody@example.com" in result
+    assert draft(assistant)["Subject"] == MAIL["subject"]
+
+
+def test_a_dead_server_is_reported_and_the_draft_kept(start):
+    assistant = start(SMTP_URL=f"smtp://127.0.0.1:{free_port()}", MAIL_FROM="me@example.com")
+    ask(assistant)
+    assert decide(assistant).startswith("Error: Nothing was sent") and draft(assistant)["To"] == MAIL["to"][0]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"subject": "Hi\r\nBcc: x@example.com"},
+        {"to": []},
+        {"attachments": ["/etc/hostname"]},
+        {"attachments": ["/uploads"]},
+    ],
+)
+def test_bad_mail_is_not_sent(inbox, start, bad):
+    assistant = start()
+    ask(assistant, **bad)
+    assert decide(assistant).startswith("Error: Nothing was sent") and inbox.messages == []
+
+
+def test_a_file_that_the_same_message_changes_is_not_attached(inbox, start):
+    assistant = start()
+    assistant.use("write_file", file_path="/workspace/a.md", content="old")
+    rewrite = ("write_file", {"file_path": "/workspace/a.md", "content": "new"})
+    assistant.use_together(("send_email", MAIL | {"attachments": ["/workspace/a.md"]}), rewrite)
+    decide(assistant)
+    assert "same message" in assistant.state()["messages"][-3].text and inbox.messages == []
+
+
+def test_without_a_server_the_mail_is_saved_with_large_attachments_listed(assistant):
+    assistant.fs.put("/uploads/small.txt", b"small")
+    assistant.fs.put("/uploads/large.txt", b"large\n" * 150_000)
+    ask(assistant, attachments=["/uploads/large.txt", "/uploads/small.txt"])
+    assert decide(assistant).startswith("Nothing was sent")
+    saved = draft(assistant)
+    assert [part.get_filename() for part in saved.iter_attachments()] == ["small.txt"]
+    assert "/uploads/large.txt" in saved.get_body().get_content()

@@ -1,0 +1,97 @@
+import base64
+import io
+import re
+
+import pytest
+from docx import Document
+from PIL import Image
+
+from agent.vfs.errors import TooLargeError
+
+
+def picture(size=(8, 8)):
+    saved = io.BytesIO()
+    Image.new("RGB", size, "red").save(saved, "PNG")
+    return saved.getvalue()
+
+
+def word(text):
+    saved, document = io.BytesIO(), Document()
+    document.add_paragraph(text)
+    document.save(saved)
+    return saved.getvalue()
+
+
+def test_a_document_is_text_to_every_tool_and_bytes_to_a_download(assistant):
+    data = word("运维周五前扩容")
+    assistant.fs.put("/uploads/例会 #1.DOCX", data)
+    assert assistant.use("read_file", file_path="/uploads/例会 #1.DOCX").endswith("运维周五前扩容")
+    assert assistant.use("grep", pattern="扩容", path="/uploads") == "/uploads/例会 #1.DOCX"
+    assert assistant.use("search_files", query="什么时候扩容").startswith("/uploads/例会 #1.DOCX:1\n")
+    assert assistant.fs.get("/uploads/例会 #1.DOCX") == data
+
+
+def test_a_guessed_encoding_is_named(assistant):
+    assistant.fs.put("/uploads/费用.csv", "部门,金额\r\n销售,360\r\n".encode("gbk"))
+    header, *lines = assistant.use("read_file", file_path="/uploads/费用.csv").split("\n")
+    assert lines == ["部门,金额", "销售,360"] and "gb" in header.lower()
+
+
+def test_a_damaged_document_is_kept_and_the_reason_given(assistant):
+    assistant.fs.put("/uploads/a.docx", word("x")[:2000])
+    result = assistant.use("read_file", file_path="/uploads/a.docx")
+    assert result.startswith("Error: /uploads/a.docx") and "damaged" in result
+    assert len(assistant.fs.get("/uploads/a.docx")) == 2000
+
+
+@pytest.mark.parametrize(("size", "limit"), [(5_000_001, "5,000,000"), (20 * 1024 * 1024 + 1, "20 MB")])
+def test_an_upload_past_a_limit_is_refused_with_the_number(fs, size, limit):
+    with pytest.raises(TooLargeError, match=f"^/uploads/a.txt .*{limit}"):
+        fs.put("/uploads/a.txt", b"x" * size)
+    assert fs.walk("/uploads") == []
+
+
+def test_a_skills_documents_are_read_as_text_too(start, tmp_path):
+    (tmp_path / "assets").mkdir()
+    (tmp_path / "assets" / "form.docx").write_bytes(word("报销单"))
+    assert (
+        start(SKILLS_DIR=tmp_path).use("read_file", file_path="/skills/assets/form.docx").endswith("报销单")
+    )
+
+
+def test_following_the_header_reaches_every_character(assistant):
+    text = "short\n" + "".join(f"{n:06}" for n in range(20_000)) + "\n" + "line\n" * 600 + "last"
+    assistant.fs.put("/uploads/long.txt", text.encode())
+    read, place = "", {}
+    for number in range(10):
+        page = assistant.use("read_file", file_path="/uploads/long.txt", thread=str(number), **place)
+        header, _, body = page.partition("\n")
+        read += body
+        if not (onward := re.search(r"next offset (\d+)(?: with column (\d+))?", header)):
+            break
+        place = {"offset": int(onward[1]), "column": int(onward[2] or 0)}
+        read += "" if onward[2] else "\n"
+    assert read == text
+    found = assistant.use("grep", pattern="019999", path="/uploads", output_mode="content")
+    assert "2: [long line, from column" in found and found.endswith("019999")
+
+
+def test_an_image_reaches_a_model_that_sees_as_an_image_of_modest_size(assistant):
+    assistant.fs.put("/uploads/图.PNG", picture((5000, 100)))
+    assistant.use("read_file", file_path="/uploads/图.PNG")
+    (part,) = [
+        part for part in assistant.fake.requests[-1]["messages"][-1]["content"] if part["type"] != "text"
+    ]
+    sent = base64.b64decode(part["image_url"]["url"].partition(",")[2])
+    assert Image.open(io.BytesIO(sent)).width == 2048
+
+
+def test_a_model_that_cannot_see_gets_a_note(start):
+    assistant = start(MODEL="deepseek-v4-pro")
+    assistant.fs.put("/uploads/a.png", picture())
+    assert "cannot see images" in assistant.use("read_file", file_path="/uploads/a.png")
+
+
+def test_a_damaged_image_is_not_sent(assistant):
+    assistant.fs.put("/uploads/a.png", picture((300, 300))[:-200])
+    assert "damaged" in assistant.use("read_file", file_path="/uploads/a.png")
