@@ -1,0 +1,40 @@
+# Needs only Python 3.11+ and make: without uv on the PATH, it installs one under .tools/.
+PYTHON ?= python3
+OWN_UV := .tools/bin/uv
+UV := $(if $(shell uv --version 2>/dev/null),uv,$(OWN_UV))
+NEEDS_UV := $(filter $(OWN_UV),$(UV))
+
+export LANGGRAPH_CLI_NO_ANALYTICS ?= 1
+export LANGGRAPH_NO_VERSION_CHECK ?= true
+
+.PHONY: run dev test test-live lint bench cluster-env
+
+run: $(NEEDS_UV)
+	$(UV) run deepshelf serve $(ARGS)
+
+dev: $(NEEDS_UV)
+	$(UV) run langgraph dev --n-jobs-per-worker 10 $(ARGS)
+
+test: $(NEEDS_UV)
+	$(UV) run pytest -n 2 --dist loadfile $(ARGS)
+
+test-live: $(NEEDS_UV)
+	$(UV) run pytest -m live $(ARGS)
+
+lint: $(NEEDS_UV)
+	$(UV) run ruff check .
+	$(UV) run ruff format --check .
+	$(UV) run mypy
+	$(UV) run lint-imports
+
+bench: $(NEEDS_UV)
+	$(UV) run python -m tests.benchmarks $(ARGS)
+
+# Aegra needs Python 3.12 and cannot share an environment with the development server.
+CLUSTER_PYTHON ?= 3.12
+cluster-env: $(NEEDS_UV)
+	UV_PROJECT_ENVIRONMENT=.venv-cluster $(UV) sync --python "$(CLUSTER_PYTHON)" --no-dev --extra cluster
+
+$(OWN_UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet "uv>=0.13,<1"
