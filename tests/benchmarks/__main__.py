@@ -1,0 +1,56 @@
+"""Deepshelf beside the stock deepagents stack: python -m tests.benchmarks [PART ...]
+
+docs/performance.md has the method.
+"""
+
+import argparse
+import os
+import platform
+import sys
+import tempfile
+import time
+from importlib import import_module
+from importlib.metadata import version
+
+import pytest
+
+from tests.benchmarks import concurrency, load, storage, turns
+from tests.benchmarks.shelves import Shelves
+from tests.support.servers import environment
+
+PARTS = {
+    "storage": storage.report,
+    "turns": turns.report,
+    "concurrency": concurrency.report,
+    "load": lambda _: load.report(),
+    "documents": lambda _: import_module("tests.benchmarks.documents").main(),
+    "search": lambda _: import_module("tests.benchmarks.search_quality").main(),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__.split(":")[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; all by default")
+    names = parser.parse_args().parts or list(PARTS)
+    if unknown := [name for name in names if name not in PARTS]:
+        parser.error(f"no part is named {unknown[0]!r}; choose from {', '.join(PARTS)}")
+    sys.stdout.reconfigure(line_buffering=True)
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("deepagents", "langgraph", "langgraph-api"))
+    print(f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}, {libraries}\n")
+    with tempfile.TemporaryDirectory(prefix="deepshelf-bench-") as folder, Shelves() as shelves:
+        # The developer's keys and settings would change what is measured, and could cost money.
+        clean = environment({"DEEPSHELF_DATA_DIR": folder})
+        os.environ.clear()
+        os.environ.update(clean)
+        for name in names:
+            print(f"## {name.capitalize()}\n")
+            started = time.monotonic()
+            try:
+                PARTS[name](shelves)
+            except pytest.skip.Exception as missing:
+                print(f"Not measured. {missing}\n")
+            print(f"({name} took {time.monotonic() - started:.0f} s)\n", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

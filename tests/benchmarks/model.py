@@ -1,0 +1,47 @@
+"""The instant model, in this process or in another."""
+
+import multiprocessing
+import os
+from contextlib import contextmanager
+from unittest.mock import patch
+
+from tests.support.deepseek import FakeDeepSeek, obey
+
+
+class InstantModel(FakeDeepSeek):
+    """Holds requests to none of DeepSeek's rules, since the stock client's would all be refused."""
+
+    def answer(self, authorization, body):
+        if self.record:
+            self.requests.append(body)
+        return obey(body), {"prompt_tokens": 1}
+
+
+@contextmanager
+def recording():
+    """Graphs built inside the block use this model."""
+    with InstantModel() as model, patch.dict(os.environ, model.env):
+        yield model
+
+
+@contextmanager
+def elsewhere():
+    """The same in a process of its own, so that its CPU time is nobody's. Gives its environment."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(theirs,), daemon=True)
+    process.start()
+    theirs.close()
+    try:
+        env = ours.recv()
+        with patch.dict(os.environ, env):
+            yield env
+    finally:
+        ours.close()
+        process.join(10)
+
+
+def _serve(parent):
+    with InstantModel(record=False) as model:
+        parent.send(model.env)
+        parent.poll(None)  # until the parent closes its end, or dies
