@@ -7,6 +7,7 @@ libraries always name a winner, which garbles short files such as a list of name
 
 import codecs
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -23,8 +24,11 @@ class Decoded:
     assumed: bool = False
 
 
-def decode(data: bytes) -> Decoded:
-    """Return the text without its BOM and with its newlines untouched, or raise NotTextError."""
+def decode(data: bytes, declared: str | None = None) -> Decoded:
+    """Return the text without its BOM and with its newlines untouched, or raise NotTextError.
+
+    `declared` is the charset that a page or a mail claims. It counts unless the bytes contradict it.
+    """
     for bom, encoding in _BOMS:
         if data.startswith(bom):
             return Decoded(
@@ -32,6 +36,8 @@ def decode(data: bytes) -> Decoded:
             )
     if b"\0" in data or _mostly_controls(data[:_SAMPLE]):
         return _decode_wide(data)
+    if declared and (stated := _decode_declared(data, declared)):
+        return stated
     try:
         text = data.decode()
     except UnicodeDecodeError:
@@ -80,6 +86,7 @@ _LOOKALIKES = {
     "cp1250": "[ąęłśżź]|[ěůřč](?=[a-záíéý])",
     "cp1254": "ı|(?<=[a-zı])ş",
 }
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso8859-1": "cp1252", "shift_jis": "cp932"}
 _SAMPLE = 4096
 _CLEAR_LEAD_BITS = 2
 _RESAVE = "save it as UTF-8"
@@ -89,7 +96,7 @@ _NON_ASCII_PIECE = re.compile(rb"[\0-\x7f]?[\x80-\xff][\x30-\xff]{0,4096}")
 _CHINESE_IN_UTF8 = re.compile(rb"[\xe4-\xe9][\x80-\xbf]{2}(?:[\xe3-\xe9\xef][\x80-\xbf]{2}){3}")
 _CONTROLS = bytes([*range(8), *range(14, 26), *range(28, 32)])
 _ODD_SEQUENCES = (
-    (re.compile("(?<=[A-Za-z])[\u0370-\u04ff\u3400-\u9fff](?![\u0370-\uffef])"), 6),  # alone in a Latin word
+    (re.compile("(?<=[A-Za-z])[\u0370-\u04ff\u3400-\u9fff](?![\u0370-\uffef])"), 7),  # alone in a Latin word
     (re.compile("(?<![\u3000-\uffef])[\u3400-\u9fff](?=[a-z])"), 8),
     (re.compile("(?<=[¡-˿‐-™])(?!(?<=[çÇ])[ãõÃÕ])[¡-˿†-™]"), 7),  # accents and symbols in a row
     (re.compile("(?<=[a-zß-ÿ])[À-ÖØ-ÞŒŠŽŸ]|[ß-öø-ÿ](?=[A-Z])"), 10),  # a capital after a small letter
@@ -146,6 +153,24 @@ def _could_be_gbk(data: bytes) -> bool:
     return _bits(data.decode("gb18030", "replace")) + 5 < _bits(data.decode())
 
 
+def _decode_declared(data: bytes, label: str) -> Decoded | None:
+    try:
+        name = codecs.lookup(label.strip().lower().removeprefix("x-")).name
+        name = _SUPERSETS.get(name, name)
+        if name.startswith(("utf", "ascii")) or not (
+            data.isascii() or "\ufffd" in data.decode(errors="replace")
+        ):
+            return None  # Saving again as UTF-8 leaves the old label behind.
+        stated = Decoded(_read(data, name), name)
+    except (LookupError, ValueError):
+        return None
+    if name == "cp1252":  # The default label of tools that never looked at the bytes.
+        with suppress(NotTextError):
+            if (guess := decode(data)).encoding in ("gb18030", "big5"):
+                return guess
+    return stated
+
+
 def _decode_wide(data: bytes) -> Decoded:
     sample = data[:_SAMPLE]
     readings = {name: sample.decode(name, "replace") for name in (*_WIDE, "utf-8")}
@@ -163,6 +188,8 @@ def _decode_wide(data: bytes) -> Decoded:
 def _decode_legacy(data: bytes) -> Decoded:
     if _CHINESE_IN_UTF8.search(data):
         return Decoded(_read(data, "utf-8"), "utf-8")
+    if re.search(rb"[\x01-\x07\x0e-\x1a]", data[:_SAMPLE].rstrip(b"\x1a")):
+        return _decode_unusual(data)
     pieces = (match[0] for match in islice(_NON_ASCII_PIECE.finditer(data), _SAMPLE // 4))
     sample = b" ".join(pieces)[:_SAMPLE]
     readings = {name: sample.decode(_codec(sample, name), "replace") for name in (*_LEGACY, "utf-8")}
@@ -182,13 +209,13 @@ def _decode_legacy(data: bytes) -> Decoded:
 
 
 def _decode_unusual(data: bytes) -> Decoded:
-    try:
-        return _decode_wide(data)  # Chinese in UTF-16 need not hold a single NUL.
-    except NotTextError:
-        raise NotTextError(
-            "it is binary data, or text in an encoding other than UTF-8, UTF-16, UTF-32, GBK, Big5 "
-            f"or Windows-1252; if it is text, {_RESAVE}"
-        ) from None
+    with suppress(NotTextError):
+        if len(data) > 8:
+            return _decode_wide(data)  # Chinese in UTF-16 need not hold a single NUL.
+    raise NotTextError(
+        "it is binary data, or text in an encoding other than UTF-8, UTF-16, UTF-32, GBK, Big5 "
+        f"or Windows-1252; if it is text, {_RESAVE}"
+    )
 
 
 def _plausible(reading: str) -> bool:

@@ -1,0 +1,100 @@
+"""Shapes, tables, charts, diagrams and pictures, which all three Office programs store alike."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from agent.documents.number_formats import show_stored
+from agent.documents.numbering import label
+from agent.documents.package import Package, value
+from agent.documents.result import MERGED, table, with_address
+
+PICTURES = "Text inside pictures and embedded objects is not read."
+
+
+class Drawings:
+    """Reads the drawings of one part."""
+
+    def __init__(self, package: Package, part: str, notes: list[str]) -> None:
+        self.package, self.part, self.notes = package, part, notes
+
+    def lines(self, element: Element) -> Iterator[str]:
+        match element.tag:
+            case "sp" if value(element, "nvSpPr/nvPr/ph", "type") in ("sldNum", "sldImg"):
+                pass
+            case "txBody":
+                yield from self.paragraphs(element)
+            case "tbl":
+                yield from table(
+                    [self._cell(cell) for cell in row.findall("tc")] for row in element.findall("tr")
+                )
+            case "chart" | "relIds":
+                yield from self.linked(element)
+            case "pic":
+                yield self.picture(value(element, "nvPicPr/cNvPr", "descr"))
+            case "oleObj":
+                yield self.picture(element.get("progId"), "Embedded object")
+            case _:
+                for child in element:
+                    yield from self.lines(child)
+
+    def picture(self, description: str | None, what: str = "Image") -> str:
+        self.notes.append(PICTURES)
+        return f"[{what}: {' '.join(description.split())}]" if description else f"[{what}]"
+
+    def paragraphs(self, body: Element) -> Iterator[str]:
+        counts: dict[int, int] = {}
+        for paragraph in body.findall("p"):
+            if not (text := "".join(map(self._run, paragraph)).strip()):
+                continue
+            level = min(int(value(paragraph, "pPr", "lvl") or 0), 8)
+            counts = {depth: count for depth, count in counts.items() if depth <= level}
+            if (numbered := paragraph.find("pPr/buAutoNum")) is not None:
+                counts[level] = counts.get(level, int(numbered.get("startAt", 1)) - 1) + 1
+                yield f"{'  ' * level}{label(counts[level], numbered.get('type', ''))}. {text}"
+            else:
+                counts.pop(level, None)
+                bullet = level or paragraph.find("pPr/buChar") is not None
+                yield f"{'  ' * level}- {text}" if bullet else text
+
+    def _run(self, run: Element) -> str:
+        text = "\n" if run.tag == "br" else "".join(piece.text or "" for piece in run.iter("t"))
+        return with_address(text, self.package.target(self.part, value(run, "rPr/hlinkClick", "r:id")))
+
+    def _cell(self, cell: Element) -> str:
+        return MERGED if cell.get("vMerge") in ("1", "true") else "\n".join(self.lines(cell))
+
+    def linked(self, element: Element) -> Iterator[str]:
+        """A chart or a SmartArt diagram, which lives in a part of its own."""
+        part = self.package.target(self.part, element.get("r:id") or element.get("r:dm"))
+        if part not in self.package:
+            yield "[Missing chart or diagram]"
+        elif element.tag == "chart":
+            yield from _chart(self.package.tree(part))
+        else:
+            yield "[Diagram]"
+            yield from (f"- {text}" for p in self.package.tree(part).iter("p") if (text := _words(p)))
+
+
+def _words(element: Element) -> str:
+    return "".join(piece.text or "" for piece in element.iter() if piece.tag in ("t", "v"))
+
+
+def _chart(chart: Element) -> Iterator[str]:
+    titles = "; ".join(filter(None, map(_words, chart.iter("title"))))
+    yield f"[Chart: {titles}]" if titles else "[Chart]"
+    for series in chart.iter("ser"):
+        name = "".join(map(_words, series.findall("tx")))
+        labels = _points(series, "cat") or _points(series, "xVal")
+        values = _points(series, "val") or _points(series, "yVal")
+        pairs = (f"{labels[at]} = {number}" if at in labels else number for at, number in values.items())
+        if values:
+            yield f"- {name or 'Series'}: {'; '.join(pairs)}"
+
+
+def _points(series: Element, axis: str) -> dict[str | None, str]:
+    code = series.findtext(f"{axis}//formatCode")
+    points: dict[str | None, str] = {}
+    for point in series.iterfind(f"{axis}//pt"):
+        text = point.findtext("v", "")
+        points.setdefault(point.get("idx"), show_stored(text, code) if code else text)
+    return points

@@ -1,0 +1,32 @@
+"""From a name and bytes to text."""
+
+from agent.documents import sniff
+from agent.documents.isolation import read_in_child
+from agent.documents.result import Extracted, UnreadableError, check_length, encoding_notes
+from agent.text import NotTextError, decode, unix_newlines
+
+
+def extract(name: str, data: bytes) -> Extracted:
+    """Read a file. This blocks, so call it in a worker thread.
+
+    A file that cannot be read gives a `problem`. Only one that is too large raises: DocumentTooLargeError.
+    """
+    if not data:
+        return Extracted(note="The file is empty.")
+    try:
+        if image_type := sniff.image_type(data):
+            return Extracted(image_type=image_type)
+        if kind := sniff.binary_kind(name, data) or sniff.text_kind(name, data):
+            return read_in_child(kind, data)
+        return _plain(data)
+    except UnreadableError as error:
+        return Extracted(problem=str(error))
+    except NotTextError as error:
+        return Extracted(problem=sniff.not_text_problem(name, str(error)))
+
+
+def _plain(data: bytes) -> Extracted:
+    decoded = decode(data)
+    text = unix_newlines(decoded.text)
+    check_length(len(text))
+    return Extracted(text, " ".join(encoding_notes(decoded)) or None)

@@ -1,0 +1,116 @@
+"""Saved mail (.eml, and web archives in the same format): headers, body, and the names of attachments."""
+
+import re
+from collections.abc import Iterator
+from email import message_from_bytes
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+from email.policy import Compat32
+
+from agent.documents.html import to_lines
+from agent.documents.result import Extracted, assemble, encoding_notes
+from agent.text import NotTextError, decode, unix_newlines
+
+_HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
+_WORD = r"=\?[^?\s]+\?[BbQq]\?[^?]*\?="
+_ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD})*")
+
+
+class _RawHeaders(Compat32):
+    """The stock policies garble raw GBK in a header, and GBK that is labelled GB2312. Both are common."""
+
+    def header_fetch_parse(self, name: str, value: str) -> str:
+        return _label(re.sub(r"\r?\n[ \t]*", " ", value).encode("utf-8", "surrogateescape"), None)
+
+
+def read(data: bytes) -> Extracted:
+    if data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]:
+        data = decode(data).text.encode()  # saved again by an editor
+    notes: list[str] = []
+    return assemble(_message(message_from_bytes(data.lstrip(), policy=_RawHeaders()), notes), notes)
+
+
+def _label(raw: bytes, charset: str | None) -> str:
+    try:
+        return decode(raw, charset).text
+    except NotTextError:
+        return "[text in an unknown encoding]"
+
+
+def _header(text: str) -> str:
+    def words(match: re.Match[str]) -> str:
+        try:
+            return "".join(_label(raw, charset) for raw, charset in decode_header(match[0]))
+        except HeaderParseError:
+            return match[0]
+
+    return " ".join(_ENCODED_WORDS.sub(words, text).split())
+
+
+def _message(message: Message, notes: list[str]) -> Iterator[str]:
+    for name in _HEADERS:
+        yield from (f"{name}: {_header(text)}" for text in message.get_all(name, []))
+    yield ""
+    yield from _part(message, notes)
+
+
+def _part(part: Message, notes: list[str]) -> Iterator[str]:
+    kind, name = part.get_content_type(), _file_name(part)
+    children = (
+        [child for child in part.get_payload() if isinstance(child, Message)] if part.is_multipart() else []
+    )
+    if part.defects and kind.startswith("multipart/"):
+        notes.append("The message is damaged or cut off, so parts of it may be missing.")
+    if children and kind.startswith("message/"):
+        yield from ("", f"## Attached message {name}".rstrip())
+        for child in children:
+            yield from _message(child, notes)
+    elif kind == "multipart/alternative" and children:
+        yield from _alternatives(children, notes)
+    elif children:
+        for child in children:
+            yield from _part(child, notes)
+    elif (
+        name or part.get_content_disposition() == "attachment" or not kind.startswith(("text/", "multipart/"))
+    ):
+        notes.append("Attachments are listed by name only. Upload one by itself to read it.")
+        yield f"Attachment: {name or 'unnamed'} ({kind})"
+        if kind.endswith(("pkcs7-mime", "pgp-encrypted")):
+            notes.append(
+                "The body is encrypted or sealed by a signature. Save it from a mail program as text."
+            )
+    elif kind != "text/css":
+        yield from _body(part, notes)
+
+
+def _alternatives(versions: list[Message], notes: list[str]) -> Iterator[str]:
+    """The last version with any text is the fullest: the plain one may only say "view this in a browser"."""
+    invitations = [part for part in versions if part.get_content_type() == "text/calendar"]
+    for version in reversed(versions):
+        if version not in invitations and any(lines := list(_part(version, notes))):
+            yield from lines
+            break
+    for invitation in invitations:
+        yield from _part(invitation, notes)
+
+
+def _body(part: Message, notes: list[str]) -> Iterator[str]:
+    payload = part.get_payload(decode=True)
+    try:
+        decoded = decode(payload if isinstance(payload, bytes) else b"", part.get_content_charset())
+    except NotTextError as error:
+        notes.append(f"A part of the message is left out: {error}.")
+        return
+    notes.extend(encoding_notes(decoded))
+    is_html = part.get_content_subtype() == "html"
+    yield from to_lines(decoded.text) if is_html else [unix_newlines(decoded.text).strip("\n")]
+    yield ""
+
+
+def _file_name(part: Message) -> str:
+    name = part.get_param("filename", header="content-disposition") or part.get_param("name") or ""
+    if isinstance(name, tuple):
+        charset, _, text = name
+        name = _label(text.encode("latin-1"), charset) if max(text, default="") <= "\xff" else text
+    return _header(name)

@@ -1,0 +1,107 @@
+"""What a reader gives back, and how it lays text out."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from agent import limits
+from agent.text import Decoded, unix_newlines, unstorable
+
+MERGED = "(merged ↑)"
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """`problem` says why a file has no text. An image and an empty file have neither text nor problem."""
+
+    text: str = ""
+    note: str | None = None
+    problem: str | None = None
+    image_type: str | None = None
+
+
+class DocumentTooLargeError(ValueError):
+    """The file expands past a limit, which the message names."""
+
+
+class UnreadableError(ValueError):
+    """The file is kept without text. The message says why, and what to do."""
+
+
+def too_large(excess: str) -> DocumentTooLargeError:
+    return DocumentTooLargeError(f"The file {excess}. Split it into smaller files.")
+
+
+def check_length(characters: int) -> None:
+    if characters > limits.EXTRACTED_CHARS:
+        raise too_large(f"holds more text than the limit of {limits.EXTRACTED_CHARS:,} characters")
+
+
+def bounded(lines: Iterable[str]) -> list[str]:
+    """Collect lines, and stop as soon as they pass the limit."""
+    kept, size = [], -1
+    for line in lines:
+        size += len(line) + 1
+        check_length(size)
+        kept.append(line)
+    return kept
+
+
+def assemble(lines: Iterable[str], notes: Sequence[str]) -> Extracted:
+    """Join a reader's lines. `notes` is read afterwards, so a generator of lines may add to it."""
+    text = unix_newlines("\n".join(bounded(_single_spaced(lines)))).strip("\n")
+    said = list(dict.fromkeys(notes))
+    if unstorable(text):
+        text = text.replace("\0", "\ufffd").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        said.append("Characters that are not valid text are shown as \ufffd.")
+    return Extracted(text + "\n" if text else "", " ".join(said) or None)
+
+
+def _single_spaced(lines: Iterable[str]) -> Iterator[str]:
+    previous = ""
+    for line in lines:
+        if line or previous:
+            yield line
+        previous = line
+
+
+def encoding_notes(decoded: Decoded) -> list[str]:
+    if not decoded.assumed:
+        return []
+    if decoded.encoding == "utf-8":
+        return ["Read as UTF-8, but it may be GBK. If it looks garbled, save it again as UTF-8."]
+    name = {"gb18030": "GBK (GB18030)", "big5": "Big5", "cp1252": "Windows-1252"}.get(decoded.encoding)
+    return [f"The file does not state its encoding; {name or decoded.encoding.upper()} was assumed."]
+
+
+def table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    """A Markdown table. A row stays on one line, so that a search hit shows all of it."""
+    yield ""
+    for index, cells in enumerate(rows):
+        yield "| " + " | ".join(map(_cell, cells)) + " |"
+        if index == 0:
+            yield "|" + " --- |" * len(cells)
+    yield ""
+
+
+def _cell(text: str) -> str:
+    return "<br>".join(filter(None, map(str.strip, text.splitlines()))).replace("|", "\\|")
+
+
+def with_address(text: str, address: str) -> str:
+    external = address.startswith(("http:", "https:", "mailto:"))
+    shown = address.removeprefix("mailto:").rstrip("/") in text
+    return f"{text} ({address})" if external and text.strip() and not shown else text
+
+
+def require_words(result: Extracted, heading: str = "") -> Extracted:
+    """Refuse to pass off bare headings and picture marks as a document's text."""
+    if not all(
+        re.fullmatch(rf"{heading}|(?:\[Image[^\]]*\]|\s)*", line) for line in result.text.splitlines()
+    ):
+        return result
+    if "[Image" in result.text:
+        raise UnreadableError(
+            "The file holds only pictures, as a scan does. Run OCR on it and upload the result."
+        )
+    return Extracted(note="The file is empty.")

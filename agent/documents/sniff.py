@@ -1,0 +1,102 @@
+"""What a file is. Its content decides; its name only settles what text cannot show."""
+
+import re
+from pathlib import PurePosixPath
+
+from agent.documents.result import UnreadableError
+
+_IMAGES = (
+    ("image/png", rb"\x89PNG\r\n\x1a\n"),
+    ("image/jpeg", rb"\xff\xd8\xff"),
+    ("image/gif", rb"GIF8[79]a.{0,8}[\0-\x08\x80-\xff]"),
+    ("image/webp", rb"RIFF....WEBP"),
+)
+_UNSUPPORTED = (
+    (rb"\{\\rtf", "an RTF document", "Save it as .docx or PDF."),
+    (rb"II\*\0|MM\0\*|BM....\0\0\0\0", "a TIFF or BMP image", "Save it as PNG or JPEG."),
+    (rb"\0...ftyp(?:hei|mif1|avif)", "a HEIC or AVIF image", "Save it as PNG or JPEG."),
+    (rb"\0...ftyp|ID3[\2-\4]|RIFF....(?:WAVE|AVI )|OggS\0|fLaC\0", "audio or video", "Upload a transcript."),
+    (rb"Rar!\x1a|7z\xbc\xaf|\x1f\x8b|\xfd7zXZ", "a compressed archive", "Unpack it and upload the files."),
+)
+_COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_COMPOUND_STREAMS = {
+    "EncryptedPackage": "The file is encrypted. Save a copy without the password and upload that.",
+    "__substg1.0_": "Outlook's .msg format is not supported. Save the message as .eml.",
+    "PowerPoint Document": "The legacy PowerPoint format (.ppt) is not supported. Save it as .pptx.",
+    "WordDocument": "The legacy Word format (.doc) is not supported. Save it as .docx.",
+    "Workbook": "The legacy Excel format (.xls) is not supported. Save it as .xlsx.",
+}
+_NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
+_HTML = re.compile(r"\s*+(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+)*+<(?:!doctype\s+html|html[\s>])", re.I | re.S)
+_MAIL_HEADERS = re.compile(r"(?:From .*\n)?(?:[\w-]++:.*+\n(?:[ \t].*+\n)*+)++")
+_CUE = re.compile(r"\s*+(?:WEBVTT\b|\d++\s*\n\d+:\d\d:\d\d[,.]\d+ *-->)")
+
+
+def suffix(name: str) -> str:
+    return PurePosixPath(name.strip()).suffix.lower()
+
+
+def image_type(data: bytes) -> str | None:
+    kind = next((kind for kind, start in _IMAGES if re.match(start, data, re.S)), None)
+    # A model's endpoint rejects the whole request for one cut-off image.
+    if kind and not _complete(kind, data):
+        raise UnreadableError("The image is damaged: its end is missing. Save or upload it again.")
+    return kind
+
+
+def _complete(kind: str, data: bytes) -> bool:
+    if kind == "image/png":
+        return data[12:16] == b"IHDR" and b"IEND" in data
+    if kind == "image/jpeg":
+        return 0 < data.find(b"\xff\xda") < data.rfind(b"\xff\xd9")
+    if kind == "image/gif":
+        return data.rstrip(b"\0\r\n").endswith(b";")
+    return len(data) >= int.from_bytes(data[4:8], "little") + 8
+
+
+def binary_kind(name: str, data: bytes) -> str | None:
+    """The reader for a binary format; None for what may be text."""
+    if data.startswith((b"PK\3\4", b"PK\5\6")):
+        return "office"
+    if data.startswith(_COMPOUND):
+        raise UnreadableError(_compound_problem(data))
+    if re.match(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d", data[:1024]) or (
+        suffix(name) == ".pdf" and b"%PDF-" in data[:1024]
+    ):
+        return "pdf"
+    for start, what, remedy in _UNSUPPORTED:
+        if re.match(start, data, re.S):
+            raise UnreadableError(f"The file is {what}, which is not supported. {remedy}")
+    return None
+
+
+def _compound_problem(data: bytes) -> str:
+    for stream, problem in _COMPOUND_STREAMS.items():
+        if stream.encode("utf-16-le") in data:
+            return problem
+    return "Legacy Office formats (.doc, .xls, .ppt) are not supported. Save it as .docx, .xlsx or .pptx."
+
+
+def text_kind(name: str, data: bytes) -> str | None:
+    """The reader for marked-up text; None for plain text."""
+    # The marks are ASCII, so dropping NULs and a BOM shows them in every supported encoding.
+    head = data[:16384].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode("latin-1")
+    ending = suffix(name)
+    headers = _MAIL_HEADERS.match(head.lstrip())
+    if ending in (".eml", ".mht", ".mhtml") and headers:
+        return "mail"
+    if headers and re.search(r"^(?:MIME-Version|Message-ID):", headers[0], re.I | re.M):
+        return "mail"
+    if ending in (".html", ".htm", ".xhtml") or _HTML.match(head):
+        return "html"
+    if ending in (".xls", ".xlsx", ".doc") and re.match(r"\s*<(?:table|meta|style|head|body)", head, re.I):
+        return "html"  # what many web systems call an Excel export
+    if ending in (".srt", ".vtt") or _CUE.match(head):
+        return "subtitles"
+    return None
+
+
+def not_text_problem(name: str, cause: str) -> str:
+    if (ending := suffix(name)) in _NEVER_TEXT:
+        return f"The file is damaged or encrypted: its content is not {ending}. Open it and save a new copy."
+    return f"The file cannot be read: {cause}."

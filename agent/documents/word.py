@@ -1,0 +1,190 @@
+"""Word: the body in reading order, then footnotes, comments, headers and footers."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from xml.etree.ElementTree import Element
+
+from agent.documents import html, mail, sniff
+from agent.documents.drawings import Drawings
+from agent.documents.numbering import Numbering
+from agent.documents.package import Package, value
+from agent.documents.result import MERGED, Extracted, assemble, bounded, require_words, table, with_address
+
+_TRACKED = "Tracked changes are shown as if they were all accepted."
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_REFERENCES = {"footnoteReference": "", "endnoteReference": "end", "commentReference": "comment"}
+_ASIDES = {"footnotes": "", "endnotes": "end", "comments": "comment"}
+_EQUATION = {"num": "({})/", "den": "({})", "sup": "^({})", "sub": "_({})", "rad": "√({})"}
+# Forms are ticked with symbol fonts, whose codes mean nothing outside the font.
+_SYMBOLS = {
+    "Wingdings": {0xFE: "☑", 0xFD: "☒", 0xFC: "✓", 0xFB: "✗", 0xA8: "☐", 0x6F: "☐", 0xE0: "→"},
+    "Wingdings 2": {0x52: "☑", 0x53: "☒", 0x54: "☒", 0x50: "✓", 0x4F: "✗", 0xA3: "☐"},
+}
+
+
+def read(package: Package, main: str) -> Extracted:
+    document = _Document(package, main)
+    return require_words(assemble(document.lines(), document.notes))
+
+
+class _Document:
+    def __init__(self, package: Package, main: str) -> None:
+        self.package, self.main = package, main
+        self.notes: list[str] = []
+        self.numbering = Numbering(next(package.trees(main, "numbering"), Element("numbering")))
+        self._styles = {
+            s.get("styleId"): s for root in package.trees(main, "styles") for s in root.iter("style")
+        }
+        self.style = cache(self._style)
+
+    def _style(self, style_id: str | None) -> dict[str, str]:
+        """What a style says about headings and lists, with what it inherits."""
+        found: dict[str, str] = {}
+        for _ in range(20):  # Styles can be based on each other in a circle.
+            if style_id is None or (style := self._styles.get(style_id)) is None:
+                break
+            own = _properties(style)
+            if heading := re.fullmatch(r"heading (\d)|title", (value(style, "name") or "").lower()):
+                own["outlineLvl"] = str(int(heading[1] or 1) - 1)
+            found = own | found
+            style_id = value(style, "basedOn")
+        return found
+
+    def lines(self) -> Iterator[str]:
+        yield from _Part(self, self.main).blocks(self.package.tree(self.main))
+        yield ""
+        for kind, prefix in _ASIDES.items():
+            for part in self.package.related(self.main, kind):
+                for item in self.package.tree(part):
+                    if text := _Part(self, part).one_line(item):
+                        author = f"{item.get('author')}: " if item.get("author") else ""
+                        yield f"[^{prefix}{item.get('id')}]: {author}{text}"
+        for kind in ("header", "footer"):
+            parts = self.package.related(self.main, kind)
+            texts = dict.fromkeys(_Part(self, part).one_line(self.package.tree(part)) for part in parts)
+            yield from (f"Page {kind}: {text}" for text in texts if text)
+
+
+class _Part:
+    def __init__(self, document: _Document, name: str) -> None:
+        self.document, self.name = document, name
+        self.drawings = Drawings(document.package, name, document.notes)
+
+    def one_line(self, parent: Element) -> str:
+        return " ".join(filter(None, map(str.strip, self.blocks(parent))))
+
+    def blocks(self, parent: Element) -> Iterator[str]:
+        for child in parent:
+            match child.tag:
+                case "p":
+                    yield from self._paragraph(child)
+                case "tbl":
+                    yield from table(self._rows(child))
+                case "altChunk":
+                    yield self._imported(child)
+                case "del" | "moveFrom":
+                    self.document.notes.append(_TRACKED)
+                case _:
+                    yield from self.blocks(child)
+
+    def _paragraph(self, paragraph: Element) -> Iterator[str]:
+        floating: list[str] = []
+        text = self._inline(paragraph, floating).strip()
+        if text or paragraph.find("pPr/rPr/del") is None:
+            traits = self.document.style(value(paragraph, "pPr/pStyle")) | _properties(paragraph)
+            depth, outline = min(int(traits.get("ilvl", 0)), 8), int(traits.get("outlineLvl", 9))
+            mark = self.document.numbering.next(traits["numId"], depth) if "numId" in traits else None
+            if text and outline < 9:
+                yield from ("", " ".join(filter(None, ("#" * min(outline + 1, 6), mark, text))))
+            elif text or (mark and mark != "-"):
+                yield f"{'  ' * depth}{mark} {text}".rstrip() if mark else text
+        yield from floating
+
+    def _inline(self, parent: Element, floating: list[str]) -> str:
+        return "".join([self._piece(child, floating) for child in parent])
+
+    def _piece(self, element: Element, floating: list[str]) -> str:
+        match element.tag:
+            case "t":
+                return element.text or ""
+            case "pPr" | "rPr" | "sdtPr" | "rt":
+                pass
+            case "del" | "moveFrom":
+                self.document.notes.append(_TRACKED)
+            case "ins" | "moveTo":
+                self.document.notes.append(_TRACKED)
+                return self._inline(element, floating)
+            case "txbxContent":
+                floating.extend(bounded(self.blocks(element)))
+            case "chart" | "relIds":
+                floating.extend(self.drawings.linked(element))
+            case "inline" | "anchor" if element.find("graphic/graphicData/pic") is not None:
+                return self.drawings.picture(value(element, "docPr", "descr"))
+            case "pic" | "imagedata":
+                return self.drawings.picture(None)
+            case "object":
+                return self.drawings.picture(value(element, "OLEObject", "ProgID"), "Embedded object")
+            case "hyperlink":
+                address = self.document.package.target(self.name, element.get("r:id"))
+                return with_address(self._inline(element, floating), address)
+            case tag if tag in _EQUATION:
+                return _EQUATION[tag].format(text) if (text := self._inline(element, floating)) else ""
+            case _:
+                return _sign(element) or self._inline(element, floating)
+        return ""
+
+    def _rows(self, grid: Element) -> Iterator[list[str]]:
+        for row in _nearest(grid, "tr"):
+            if row.find("trPr/del") is not None:
+                self.document.notes.append(_TRACKED)
+                continue
+            cells = [""] * min(int(value(row, "trPr/gridBefore") or 0), 64)
+            for cell in _nearest(row, "tc"):
+                merge = cell.find("tcPr/vMerge")
+                text = "\n".join(bounded(self.blocks(cell)))
+                cells.append(text or (MERGED if merge is not None and merge.get("val") != "restart" else ""))
+                cells += [""] * (min(int(value(cell, "tcPr/gridSpan") or 1), 64) - 1)
+            yield cells
+
+    def _imported(self, chunk: Element) -> str:
+        """Web systems export "Word files" whose body is one HTML page."""
+        part = self.document.package.target(self.name, chunk.get("r:id"))
+        data = self.document.package.read(part)
+        reader = {"html": html.read, "mail": mail.read}.get(sniff.text_kind(part, data) or "")
+        if reader is None:
+            return self.drawings.picture(part.rpartition("/")[2], "Embedded object")
+        result = reader(data)
+        self.document.notes.extend(filter(None, [result.note]))
+        return result.text
+
+
+def _properties(owner: Element) -> dict[str, str]:
+    settings = owner.find("pPr")
+    items = () if settings is None else (*settings, *settings.iterfind("numPr/*"))
+    return {item.tag: item.get("val", "0") for item in items if item.tag in ("outlineLvl", "numId", "ilvl")}
+
+
+def _nearest(parent: Element, tag: str) -> Iterator[Element]:
+    """Rows and cells, also those wrapped in a content control."""
+    for child in parent:
+        yield from [child] if child.tag == tag else _nearest(child, tag)
+
+
+def _sign(element: Element) -> str | None:
+    """The text that an element without words stands for."""
+    match element.tag:
+        case "sym":
+            code = int(element.get("char", "0"), 16) & 0xFF
+            return _SYMBOLS.get(element.get("font", ""), {}).get(code, "[Symbol]")
+        case "checkBox":
+            state = next((e for tag in ("checked", "default") for e in element.findall(tag)), None)
+            return "☐" if state is None or state.get("val") in ("0", "false") else "☑"
+        case "ddList":
+            entries = [entry.get("val") for entry in element.findall("listEntry")]
+            return next(iter(entries[int(value(element, "result") or 0) :]), None)
+        case "textpath":
+            return element.get("string")
+        case tag if tag in _REFERENCES:
+            return f"[^{_REFERENCES[tag]}{element.get('id')}]"
+    return _CHARACTERS.get(element.tag)
