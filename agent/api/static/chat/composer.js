@@ -1,0 +1,74 @@
+// The box in which a message is written.
+
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+
+import { upload } from "../files/uploads.js";
+import { html, IconButton, isComposing, pickFiles } from "../parts.js";
+import { state } from "../store.js";
+import { t } from "../words/index.js";
+import { send, stop } from "./conversation.js";
+import { savedDraft, setDraft } from "./draft.js";
+
+// A phone's keyboard has no Shift+Enter, and covers half the page when the box takes the focus.
+const isTouch = matchMedia("(pointer: coarse)").matches;
+
+export function Composer({ chat }) {
+  const box = useRef();
+  const isPaused = chat.interrupts.length > 0;
+  const isReady = chat.isLoaded && !chat.isRunning && !chat.isMissing && !isPaused;
+  useEffect(() => void (isTouch || state.opened || box.current.focus()), []);
+  useLayoutEffect(() => {
+    box.current.style.height = "auto";
+    if (state.draft) box.current.style.height = `${box.current.scrollHeight}px`;
+  }, [state.draft, state.pane]);
+  const submit = (event) => {
+    event.preventDefault();
+    if (isReady && !chat.isRunning && state.draft.trim()) send(chat, state.draft.trim());
+  };
+  const onKeyDown = (event) => {
+    if (event.key === "Enter" && !event.shiftKey && !isTouch && !isComposing(event)) submit(event);
+  };
+  return html`<form class="composer" onSubmit=${submit}>
+    <${IconButton}
+      icon="attach"
+      label=${t.attach}
+      onClick=${() => pickFiles((files) => attach(chat, files))}
+    />
+    <textarea
+      id="message"
+      ref=${box}
+      rows="1"
+      aria-label=${t.message}
+      placeholder=${isPaused ? t.decideFirst : t.messageHint}
+      value=${state.draft}
+      onInput=${(event) => setDraft(chat.id, event.target.value)}
+      onKeyDown=${onKeyDown}
+    />
+    ${
+      chat.isRunning
+        ? html`<${IconButton}
+            key="stop"
+            icon="stop"
+            kind="primary"
+            label=${t.stop}
+            disabled=${chat.isStopping}
+            onClick=${() => stop(chat)}
+          />`
+        : html`<${IconButton}
+            key="send"
+            icon="send"
+            kind="primary"
+            label=${t.send}
+            type="submit"
+            disabled=${!isReady || !state.draft.trim()}
+          />`
+    }
+  </form>`;
+}
+
+/** Uploads the files and names them in the message, which is how the assistant learns of them. */
+async function attach(chat, files) {
+  const paths = await upload(files.map((file) => ({ file, path: `/uploads/${file.name}` })));
+  if (paths.length)
+    setDraft(chat.id, `${[savedDraft(chat.id).trimEnd(), ...paths].filter(Boolean).join("\n")}\n`);
+}

@@ -1,0 +1,124 @@
+// The middle pane.
+
+import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+
+import { Fold, html, Icon, Loading, Problem } from "../parts.js";
+import { state } from "../store.js";
+import { findThread, titleOf } from "../threads/list.js";
+import { t } from "../words/index.js";
+import { Approvals } from "./approval.js";
+import { Composer } from "./composer.js";
+import { carryOn, catchUp } from "./conversation.js";
+import { setDraft } from "./draft.js";
+import { Turn } from "./messages.js";
+import { turnsOf } from "./turns.js";
+
+const CONSOLE_EXAMPLES = ["ls /skills", "write_file /memories/notes.md Hello", "search_files hello"];
+const TODO_ICONS = { completed: "done", in_progress: "half", pending: "ring" };
+const NEAR_END_PX = 80;
+
+export function Chat({ chat }) {
+  const thread = findThread(chat.id);
+  const title = chat.id ? titleOf(thread) : t.newThread;
+  const turns = useMemo(() => turnsOf(chat.messages), [chat.messages]);
+  const scroller = useEndInView(turns.length);
+  useEffect(() => void (document.title = thread ? `${title} · Deepshelf` : "Deepshelf"), [title]);
+  const isEmpty = chat.isLoaded && !turns.length && !chat.isRunning && !chat.isMissing;
+  return html`<main class="chat" aria-label=${t.chat}>
+    <header class="bar"><h1>${title}</h1></header>
+    <div class="scroll" tabindex="-1" ...${scroller}>
+      <div class="column">
+        ${isEmpty && html`<${Welcome} chat=${chat} />`}
+        <div role="log" aria-busy=${chat.isRunning}>
+          ${turns.map((turn, i) => {
+            const current = i === turns.length - 1 ? chat : null;
+            return html`<${Turn} key=${turn.asked?.id ?? i} turn=${turn} current=${current} />`;
+          })}
+        </div>
+        ${chat.interrupts.length > 0 && html`<${Approvals} key=${chat.interrupts[0].id} chat=${chat} />`}
+        <${Status} chat=${chat} />
+      </div>
+    </div>
+    <div class="column dock">
+      ${chat.todos.length > 0 && html`<${Todos} todos=${chat.todos} />`}
+      <${Composer} chat=${chat} />
+    </div>
+  </main>`;
+}
+
+/** Follows the end of the conversation, unless the reader has scrolled up since the last message. */
+function useEndInView(turnCount) {
+  const ref = useRef();
+  const isFollowing = useRef(true);
+  const follow = () => isFollowing.current && (ref.current.scrollTop = ref.current.scrollHeight);
+  useLayoutEffect(() => void (isFollowing.current = turnCount > 0), [turnCount]);
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(follow);
+    observer.observe(ref.current);
+    observer.observe(ref.current.firstElementChild);
+    return () => observer.disconnect();
+  }, []);
+  const lastTop = useRef(0);
+  const onScroll = ({ target: { scrollTop, scrollHeight, clientHeight } }) => {
+    if (scrollHeight - scrollTop - clientHeight < NEAR_END_PX) isFollowing.current = true;
+    else if (scrollTop < lastTop.current) isFollowing.current = false;
+    lastTop.current = scrollTop;
+  };
+  // What the reader unfolds should stay where it is.
+  const onClick = ({ target }) => target.closest("summary") && (isFollowing.current = false);
+  return { ref, onScroll, onClick };
+}
+
+function Status({ chat }) {
+  if (chat.isMissing) return html`<${Problem} message=${t.threadMissing} />`;
+  if (chat.loadError) return html`<${Problem} message=${chat.loadError} onRetry=${() => catchUp(chat)} />`;
+  if (!chat.isLoaded) return html`<${Loading} />`;
+  if (chat.isRunning) {
+    const words = chat.isOffline ? t.reconnecting : chat.isStopping ? t.stopping : t.working;
+    return html`<p class="working" role="status"><${Icon} name="spinner" />${words}</p>`;
+  }
+  if (chat.error) return html`<${Problem} message=${chat.error} onRetry=${() => carryOn(chat)} />`;
+  if (!chat.isUnfinished) return null;
+  return html`<div class="notice" role="status">
+    <${Icon} name="info" />
+    <p>${t.stopped}</p>
+    <button onClick=${() => carryOn(chat)}>${t.continue}</button>
+  </div>`;
+}
+
+function Welcome({ chat }) {
+  const isConsole = state.me.model === "console";
+  const pick = (example) => {
+    setDraft(chat.id, example);
+    document.getElementById("message").focus();
+  };
+  return html`<section class="welcome">
+    <img src="ui/static/logo.svg" alt="" width="44" height="44" />
+    <h2>${isConsole ? t.consoleTitle : t.welcomeTitle}</h2>
+    <p>${isConsole ? t.consoleBody : t.welcomeBody}</p>
+    <div class="examples">
+      ${(isConsole ? CONSOLE_EXAMPLES : t.examples).map(
+        (example) =>
+          html`<button class=${isConsole ? "code" : ""} onClick=${() => pick(example)}>${example}</button>`,
+      )}
+    </div>
+  </section>`;
+}
+
+function Todos({ todos }) {
+  const done = todos.filter(({ status }) => status === "completed").length;
+  const next = todos.find(({ status }) => status === "in_progress");
+  const summary = html`<strong>${t.plan(done, todos.length)}</strong><span>${next?.content}</span>`;
+  const list = () =>
+    html`<ul aria-label=${t.todoList}>
+      ${todos.map(
+        ({ content, status }) =>
+          html`<li class=${status}>
+            <${Icon} name=${TODO_ICONS[status]} />${content}<span class="unseen"
+              >${t.todoStatus[status]}</span
+            >
+          </li>`,
+      )}
+    </ul>`;
+  return html`<${Fold} kind="todos" summary=${summary} content=${list} />`;
+}

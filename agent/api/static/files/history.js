@@ -1,0 +1,79 @@
+// A memory file's revisions, each as a diff against the one before.
+
+import { ifMissing } from "../api.js";
+import { Fold, html, Icon, useFirst, useLoaded } from "../parts.js";
+import { report, tell } from "../prompts.js";
+import { refreshFiles, state, update } from "../store.js";
+import { Diff } from "../text/diff.js";
+import { findThread, threadLink, titleOf } from "../threads/list.js";
+import { moment, t } from "../words/index.js";
+import { forgetFile } from "./actions.js";
+import { history, readText, restore } from "./remote.js";
+
+const SHOWN_REVISIONS = 30;
+const OPEN_REVISIONS = 4;
+
+export function History({ place }) {
+  const load = async () => (await history(place.path).catch(ifMissing({ revisions: [] }))).revisions;
+  const { value: revisions = [], standIn } = useLoaded(load, [state.filesVersion]);
+  const [shown, more] = useFirst(revisions, SHOWN_REVISIONS);
+  if (standIn) return standIn;
+  if (!revisions.length) return html`<p class="hint">${t.noHistory}</p>`;
+  return html`
+    <ol class="revisions">
+      ${shown.map(
+        (revision, i) =>
+          html`<${Revision}
+            key=${revision.at + revision.id}
+            place=${place}
+            revision=${revision}
+            previous=${revisions[i + 1]}
+            age=${i}
+          />`,
+      )}
+    </ol>
+    ${more}
+    <div class="forget">
+      <p class="hint">${t.forgetHint}</p>
+      <button class="risky" onClick=${() => forgetFile(place).catch(report)}>${t.forget}</button>
+    </div>
+  `;
+}
+
+function Revision({ place, revision, previous, age }) {
+  const { id, at, author, operation, thread_id: threadId } = revision;
+  const exists = operation !== "delete";
+  const bringBack = async () => {
+    await restore(place.path, id);
+    refreshFiles();
+    tell(t.restored(id));
+  };
+  const summary = html`
+    <strong>${t.revision(t.authors[author] ?? author, t.operations[operation] ?? operation)}</strong>
+    ${age === 0 && exists && html`<span class="changed">${t.current}</span>`}
+    <small>#${id} · ${moment(at)}</small>
+  `;
+  const content = () => html`
+    <${Change} place=${place} revision=${revision} previous=${previous} />
+    <footer>
+      ${threadId && html`<${ThreadLink} id=${threadId} />`}
+      ${age > 0 && exists && html`<button onClick=${() => bringBack().catch(report)}>${t.restore}</button>`}
+    </footer>
+  `;
+  return html`<li><${Fold} summary=${summary} content=${content} startOpen=${age < OPEN_REVISIONS} /></li>`;
+}
+
+function Change({ place, revision, previous }) {
+  const textAt = async (each) =>
+    !each || each.operation === "delete" ? "" : (await readText(place, each.id)).text;
+  const { value, standIn } = useLoaded(() => Promise.all([previous, revision].map(textAt)), []);
+  return standIn || html`<${Diff} before=${value[0]} after=${value[1]} />`;
+}
+
+function ThreadLink({ id }) {
+  const thread = findThread(id);
+  if (!thread && state.threads && !state.hasMoreThreads) return html`<small>${t.threadDeleted}</small>`;
+  return html`<a href=${threadLink(id)} onClick=${() => update({ pane: "chat" })}>
+    <${Icon} name="chat" /><span>${thread ? titleOf(thread) : t.openThread}</span>
+  </a>`;
+}

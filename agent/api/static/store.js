@@ -1,0 +1,32 @@
+// What more than one part of the page needs to know. Any change draws the page again.
+
+export const state = {
+  me: null, // the answer of /me
+  signIn: false, // whether to ask for a key
+  failure: null, // why the page could not start
+  pane: "chat", // the one that a narrow screen shows
+  threads: null,
+  hasMoreThreads: false,
+  chat: null, // the open conversation: see chat/conversation.js
+  draft: "",
+  opened: null, // {path, threadId, tab, line} of the file on show
+  filesVersion: 0, // grows when files may have changed
+  uploads: [],
+  question: null,
+  toast: null,
+};
+
+let draw = () => {};
+
+export function onChange(listener) {
+  draw = listener;
+}
+
+export function update(patch = {}) {
+  Object.assign(state, patch);
+  draw();
+}
+
+export function refreshFiles() {
+  update({ filesVersion: state.filesVersion + 1 });
+}

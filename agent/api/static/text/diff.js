@@ -1,0 +1,65 @@
+// The difference between two texts, by line, with the changed words marked.
+
+import { diffArrays } from "diff";
+import { useMemo } from "preact/hooks";
+
+import { html, useFirst } from "../parts.js";
+import { t } from "../words/index.js";
+
+const CONTEXT_LINES = 2;
+const SHOWN_ROWS = 300;
+const GIVE_UP = { timeout: 500 };
+const MARKED_CHARACTERS = 2000;
+const words = new Intl.Segmenter("zh", { granularity: "word" });
+
+export function Diff({ before, after }) {
+  const rows = useMemo(() => rowsOf(linesOf(before), linesOf(after)), [before, after]);
+  const [shown, more] = useFirst(rows, SHOWN_ROWS);
+  if (!rows.some(({ kind }) => kind === "added" || kind === "removed"))
+    return html`<p class="hint">${t.sameText}</p>`;
+  return html`<div class="diff">${shown.map(Row)}${more}</div>`;
+}
+
+function Row({ kind, content }) {
+  if (kind === "added") return html`<ins>${content}</ins>`;
+  if (kind === "removed") return html`<del>${content}</del>`;
+  return html`<div class=${kind}>${content}</div>`;
+}
+
+const linesOf = (text) => (text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : []);
+
+function rowsOf(before, after) {
+  const parts = diffArrays(before, after, GIVE_UP) ?? [
+    { removed: true, value: before },
+    { added: true, value: after },
+  ];
+  return parts.flatMap((part, i) => {
+    if (!part.added && !part.removed) return unchanged(part.value, i === 0, i === parts.length - 1);
+    const other = parts[part.added ? i - 1 : i + 1];
+    const isPaired = (other?.added || other?.removed) && part.value.length <= SHOWN_ROWS;
+    return part.value.map((line, n) => ({
+      kind: part.added ? "added" : "removed",
+      content: isPaired && other.value[n] ? marked(line, other.value[n]) : line,
+    }));
+  });
+}
+
+function unchanged(lines, isFirst, isLast) {
+  const rows = (some) => some.map((content) => ({ kind: "same", content }));
+  const head = isFirst ? 0 : CONTEXT_LINES;
+  const tail = isLast ? 0 : CONTEXT_LINES;
+  const hidden = lines.length - head - tail;
+  if (hidden < 2) return rows(lines);
+  const gap = { kind: "gap", content: t.unchangedLines(hidden) };
+  return [...rows(lines.slice(0, head)), gap, ...rows(lines.slice(lines.length - tail))];
+}
+
+/** `line`, with what `other` lacks marked, unless the two have little in common. */
+function marked(line, other) {
+  if (line.length + other.length > MARKED_CHARACTERS) return line;
+  const split = (text) => Array.from(words.segment(text), ({ segment }) => segment);
+  const parts = diffArrays(split(other), split(line)).filter(({ removed }) => !removed);
+  const shared = parts.flatMap(({ added, value }) => (added ? [] : value)).join("");
+  if (shared.length < line.length / 3) return line;
+  return parts.map(({ added, value }) => (added ? html`<mark>${value.join("")}</mark>` : value.join("")));
+}

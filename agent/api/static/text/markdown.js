@@ -1,0 +1,113 @@
+// Markdown as elements. Marked only finds the tokens: no string is ever parsed as HTML.
+
+import { Marked } from "marked";
+import { h } from "preact";
+import { useMemo } from "preact/hooks";
+
+import { FileLink } from "../files/opening.js";
+import { html } from "../parts.js";
+import { t } from "../words/index.js";
+
+const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
+const FILE_PATH = /^\/(memories|uploads|workspace|skills)\/[^*\n]*\.\w+$/;
+const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
+
+// Where CommonMark misreads Chinese. Returning false hands over to the usual rule.
+const marked = new Marked({
+  breaks: true,
+  tokenizer: {
+    // **注意：**正文 has no space after its punctuation.
+    emStrong(source) {
+      const [raw, text] = /^\*\*(?!\s)([^*\n`]+)(?<!\s)\*\*(?!\*)/.exec(source) ?? [];
+      return raw ? { type: "strong", raw, text, tokens: this.lexer.inlineTokens(text) } : false;
+    },
+    // 3~5天，6~8人 holds two ranges, not a deletion.
+    del: (source) => (source.startsWith("~~") ? false : undefined),
+    // An address ends at full-width punctuation.
+    url(source) {
+      const [raw] = /^https?:\/\/[^\s<，。；：！？、（）]+(?=[，。；：！？、（）])/.exec(source) ?? [];
+      return raw
+        ? { type: "link", raw, href: raw, text: raw, tokens: [{ type: "escape", text: raw }] }
+        : false;
+    },
+  },
+});
+
+const wrap = (tag) => (token) => h(tag, null, draw(token.tokens));
+
+const ELEMENTS = {
+  blockquote: wrap("blockquote"),
+  br: () => h("br"),
+  checkbox: ({ checked }) => h("input", { type: "checkbox", checked, disabled: true }),
+  code: ({ text }) => html`<pre tabindex="0"><code>${text}</code></pre>`,
+  codespan: ({ text }) => (FILE_PATH.test(text) ? html`<${FileLink} path=${text} />` : h("code", null, text)),
+  def: () => null,
+  del: wrap("del"),
+  em: wrap("em"),
+  escape: ({ text }) => text,
+  heading: ({ depth, tokens }) => h(`h${Math.min(depth + 1, 6)}`, null, draw(tokens)),
+  hr: () => h("hr"),
+  html: ({ raw, block }) =>
+    /^<br\s*\/?>$/i.test(raw) ? h("br") : block ? h("p", { class: "raw" }, raw) : raw,
+  image: ({ href, text }) => link(href, `[${t.image}: ${text || href}]`),
+  link: ({ href, tokens }) => link(href, draw(tokens)),
+  list: ({ ordered, start, items }) =>
+    h(ordered ? "ol" : "ul", ordered ? { start } : null, items.map(wrap("li"))),
+  paragraph: wrap("p"),
+  space: () => null,
+  strong: wrap("strong"),
+  table,
+  text: ({ tokens, text }) => (tokens ? draw(tokens) : unescaped(text)),
+};
+
+export function Markdown({ text }) {
+  return useMemo(() => {
+    try {
+      return html`<div class="markdown">${draw(marked.lexer(text))}</div>`;
+    } catch {
+      return html`<pre class="plain">${text}</pre>`; // nested deeper than the stack allows
+    }
+  }, [text]);
+}
+
+function draw(tokens) {
+  return tokens.map((token) => (token.type in ELEMENTS ? ELEMENTS[token.type](token) : token.raw));
+}
+
+function link(target, content) {
+  const href = unescaped(target);
+  if (FILE_PATH.test(href)) return html`<${FileLink} path=${decoded(href)}>${content}<//>`;
+  if (!SAFE_LINK.test(href)) return content;
+  return html`<a href=${href} title=${href} target="_blank" rel="noopener noreferrer">${content}</a>`;
+}
+
+function table({ header, rows }) {
+  const row = (tag, cells) =>
+    h(
+      "tr",
+      null,
+      cells.map(({ align, tokens }) => h(tag, { class: align }, draw(tokens))),
+    );
+  return html`<div class="table" tabindex="0">
+    <table>
+      <thead>
+        ${row("th", header)}
+      </thead>
+      <tbody>
+        ${rows.map((cells) => row("td", cells))}
+      </tbody>
+    </table>
+  </div>`;
+}
+
+function unescaped(text) {
+  return text.replace(/&(amp|lt|gt|quot|apos|nbsp);/g, (_, name) => ENTITIES[name]);
+}
+
+function decoded(path) {
+  try {
+    return decodeURIComponent(path);
+  } catch {
+    return path; // a % that is part of the name
+  }
+}
