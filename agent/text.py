@@ -34,7 +34,7 @@ def decode(data: bytes, declared: str | None = None) -> Decoded:
             return Decoded(
                 _read(data[len(bom) :], encoding), encoding.removesuffix("-le").removesuffix("-be")
             )
-    if b"\0" in data or _mostly_controls(data[:_SAMPLE]):
+    if b"\0" in data:
         return _decode_wide(data)
     if declared and (stated := _decode_declared(data, declared)):
         return stated
@@ -142,15 +142,11 @@ def _codec(data: bytes, encoding: str) -> str:
     return "big5hkscs" if "\ufffd" in data.decode("cp950", "replace") else "cp950"
 
 
-def _mostly_controls(sample: bytes) -> bool:
-    return len(sample) >= 16 and len(sample.translate(None, _CONTROLS)) < 0.7 * len(sample)
-
-
 def _could_be_gbk(data: bytes) -> bool:
     """A GBK word or two can be valid UTF-8. UTF-8 still wins, so that it always reads back as written."""
     if len(data) > _SAMPLE or not re.search(rb"[\xc4-\xd7]", data) or re.search(rb"[\x80-\xa0]", data):
         return False
-    return _bits(data.decode("gb18030", "replace")) + 5 < _bits(data.decode())
+    return _bits(data.decode("gb18030", "replace")) + 8 < _bits(data.decode())
 
 
 def _decode_declared(data: bytes, label: str) -> Decoded | None:
@@ -176,7 +172,7 @@ def _decode_wide(data: bytes) -> Decoded:
     readings = {name: sample.decode(name, "replace") for name in (*_WIDE, "utf-8")}
     best = min(readings, key=lambda name: _WIDE.get(name, 0) + _bits(readings[name]))
     reading = readings[best]
-    if best in _WIDE and _plausible(reading) and not _mostly_controls(reading.encode()):
+    if best in _WIDE and _plausible(reading):
         return Decoded(_read(data, best), best, assumed=True)
     if b"\0" in data and len(sample.translate(None, _CONTROLS)) > 0.9 * len(sample) and best == "utf-8":
         raise NotTextError(
@@ -199,7 +195,8 @@ def _decode_legacy(data: bytes) -> Decoded:
     best, second = sorted(prices, key=prices.__getitem__)[:2]
     if best != "utf-8" and not _plausible(readings[best]):
         return _decode_unusual(data)
-    for name, typical in _LOOKALIKES.items():
+    everyday = all(char.isascii() or char in _FREQUENT for char in readings[best])
+    for name, typical in () if everyday else _LOOKALIKES.items():
         rest, count = re.subn(typical, "", sample.decode(name, "replace"))
         if 12 + 7 * count + _bits(rest) < prices[best]:
             raise NotTextError(f"it looks like {name.upper()} text, which is not supported; {_RESAVE}")
@@ -220,7 +217,7 @@ def _decode_unusual(data: bytes) -> Decoded:
 
 def _plausible(reading: str) -> bool:
     unusual = sum(not (char.isascii() and (char.isprintable() or char.isspace())) for char in reading)
-    each = 13 if max(reading) < "\u3000" else 15
+    each = 15 if re.search("[\u0370-\u1fff\u3000-\U0010ffff]", reading) else 13
     return _bits(reading) - 5 * (len(reading) - unusual) <= 6 + each * unusual
 
 

@@ -9,7 +9,7 @@ from email.message import Message
 from email.policy import Compat32
 
 from agent.documents.html import to_lines
-from agent.documents.result import Extracted, assemble, encoding_notes
+from agent.documents.result import Extracted, UnreadableError, assemble, encoding_notes
 from agent.text import NotTextError, decode, unix_newlines
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
@@ -28,7 +28,10 @@ def read(data: bytes) -> Extracted:
     if data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]:
         data = decode(data).text.encode()  # saved again by an editor
     notes: list[str] = []
-    return assemble(_message(message_from_bytes(data.lstrip(), policy=_RawHeaders()), notes), notes)
+    result = assemble(_message(message_from_bytes(data.lstrip(), policy=_RawHeaders()), notes), notes)
+    if not result.text:
+        raise UnreadableError(result.note or "The message is empty or damaged. Save it again as .eml.")
+    return result
 
 
 def _label(raw: bytes, charset: str | None) -> str:

@@ -19,7 +19,7 @@ def main(kind: str, memory_mb: str, seconds: str) -> None:
     logging.disable()
     warnings.simplefilter("ignore")
     try:
-        answer = asdict(_read(kind, sys.stdin.buffer.read()))
+        answer = asdict(read(kind, sys.stdin.buffer.read()))
     except DocumentTooLargeError as error:
         answer = {"too_large": str(error)}
     except MemoryError as error:
@@ -28,7 +28,7 @@ def main(kind: str, memory_mb: str, seconds: str) -> None:
     sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
 
 
-def _read(kind: str, data: bytes) -> Extracted:
+def read(kind: str, data: bytes) -> Extracted:
     reader = import_module(f"agent.documents.{kind}")
     try:
         result: Extracted = reader.read(data)

@@ -1,0 +1,187 @@
+import codecs
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agent.text import Decoded, NotTextError, count_tokens, decode, unix_newlines, unstorable
+
+MINUTES = "周一例会\r\n出席：王芳、李强 (IT)\r\n决定：下月迁移机房，预算 3 万元。\r\n"
+SIMPLIFIED = [
+    MINUTES,
+    "销售,320",
+    "张伟",
+    "你好",
+    "联通",
+    "id,name\n1,欧阳娜娜\n",
+    "Q3 预算",
+    "朱镕基的讲话",
+    "好",
+]
+TRADITIONAL = ["會議記錄", "姓名,部門\n陳怡君,業務部\n", "中文", "請於週五前回覆。", "台北市信義區", "謝謝"]
+WESTERN = [
+    "Lunch – 9 € each",
+    "café",
+    "don’t",
+    "Müller",
+    "Größe: 5 m²",
+    "“Yes”",
+    "£40",
+    "El índice de Ángel",
+    "Übersicht",
+    "informação",
+    "Réunion à Genève, déjà prévue",
+    "lunedì è già più caldo",
+    "Rødgrød med fløde på søndag, blåbær og æbler",
+]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_bom_is_believed_and_removed_and_newlines_stay(encoding):
+    decoded = decode(f"\ufeff{MINUTES}".encode(encoding))
+    assert (decoded.text, decoded.assumed) == (MINUTES, False)
+    assert encoding.startswith(decoded.encoding)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("text", [MINUTES, "plain English", "你好\n", "Привет, мир\n", "ok 👍\n"])
+def test_wide_text_needs_no_bom(encoding, text):
+    assert decode(text.encode(encoding)) == Decoded(text, encoding, assumed=True)
+
+
+def test_utf16_without_a_single_nul_is_recognised():
+    assert decode("请在周五之前提交报告。".encode("utf-16-le")).text == "请在周五之前提交报告。"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [(text, "gb18030") for text in [*SIMPLIFIED, *TRADITIONAL, "项目完成了👍，谢谢大家"]]
+    + [(text, "big5") for text in TRADITIONAL]
+    + [(text, "cp1252") for text in WESTERN],
+)
+@pytest.mark.parametrize("times", [1, 3000])
+def test_legacy_text_is_read_and_marked_as_a_guess(text, encoding, times):
+    text = "\n".join([text] * times)
+    assert decode(text.encode(encoding)) == Decoded(text, encoding, assumed=True)
+
+
+def test_the_only_chinese_word_may_come_late():
+    text = "id,total\n" * 50_000 + "合计,5\n"
+    assert decode(text.encode("gbk")).text == text
+
+
+def test_the_euro_sign_of_windows_gbk_is_read():
+    assert decode("报销金额：".encode("gbk") + b"\x8012").text == "报销金额：€12"
+
+
+def test_gbk_that_is_also_valid_utf8_is_marked_as_a_guess():
+    assert decode("目前".encode("gbk")).assumed
+    assert not any(decode(text.encode()).assumed for text in [*SIMPLIFIED, *WESTERN, "да", "Łódź"])
+
+
+@pytest.mark.parametrize("text", [MINUTES, "Réunion à Genève, déjà prévue"])
+def test_utf8_that_is_cut_or_lost_a_byte_is_never_read_as_something_else(text):
+    data = text.encode()
+    inside = [at for at, byte in enumerate(data) if 0x80 <= byte < 0xC0 and at > 5]
+    for damaged in [data[:at] for at in inside] + [data[:at] + data[at + 1 :] for at in inside]:
+        with pytest.raises(NotTextError, match="UTF-8"):
+            decode(damaged)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("第一行\n第二行".encode()[:-1], "UTF-8 text but ends in the middle of a character on line 2"),
+        (MINUTES.encode() + MINUTES.encode("gbk"), "UTF-8 text but has invalid bytes on line 4"),
+        (MINUTES.encode("gbk") * 500 + MINUTES.encode(), "mixes encodings"),
+        (MINUTES.encode("gbk") + b"\xd6", "GB18030 text but ends in the middle"),
+        (MINUTES.encode("utf-16")[:-1], "ends in the middle"),
+        (codecs.BOM_UTF8 + "你好".encode("gbk"), "invalid bytes on line 1"),
+        (b"first line\nsecond\0line\n", "NUL character on line 2"),
+        (b"\x89PNG\r\n\x1a\n", "binary"),
+        (b"\0" * 64, "binary"),
+        (b"\0\1\2\3", "binary"),
+        (bytes(range(256)), "binary"),
+    ],
+    ids=lambda item: item if isinstance(item, str) else "",
+)
+def test_damage_is_named(data, cause):
+    with pytest.raises(NotTextError, match=cause):
+        decode(data)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("会議は月曜日の午後に始まります。", "shift_jis"),
+        ("会議は月曜日の午後に始まります。", "euc-jp"),
+        ("회의는 월요일 오후에 시작합니다. 자료를 보내 주세요.", "euc-kr"),
+        ("Совещание начнётся в понедельник после обеда.", "cp1251"),
+        ("Spotkanie zacznie się w środę, proszę przesłać załączniki.", "cp1250"),
+    ],
+)
+def test_other_encodings_are_refused_with_a_remedy(text, encoding):
+    with pytest.raises(NotTextError, match="save it as UTF-8"):
+        decode(text.encode(encoding))
+
+
+def test_random_bytes_are_not_text():
+    source = random.Random(0)
+    for size in [64, 65, 500] * 50:
+        with pytest.raises(NotTextError):
+            decode(source.randbytes(size))
+
+
+@pytest.mark.parametrize(
+    ("text", "saved_as", "declared"),
+    [
+        ("朱镕基", "gbk", "GB2312"),
+        ("你好", "utf-8", "gbk"),
+        ("会议通知", "gbk", "utf-8"),
+        ("会议通知", "gbk", "iso-8859-1"),
+        ("会议通知", "gbk", "no-such-charset"),
+        ("5 €", "cp1252", "iso-8859-1"),
+        ("Привет", "koi8-r", "koi8-r"),
+        ("会議", "iso-2022-jp", "iso-2022-jp"),
+        ("plain", "ascii", "utf-16"),
+        ("plain", "ascii", "base64"),
+    ],
+)
+def test_a_declared_charset_counts_unless_the_bytes_contradict_it(text, saved_as, declared):
+    assert decode(text.encode(saved_as), declared).text == text
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\ufeff")))
+def test_utf8_always_reads_back_as_written(text):
+    assert decode(text.encode()).text == text
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(st.binary())
+def test_any_bytes_give_storable_text_or_a_reason(data):
+    try:
+        assert unstorable(decode(data).text) is None
+    except NotTextError as error:
+        assert str(error).startswith("it ")
+
+
+def test_every_kind_of_line_end_becomes_one_newline():
+    assert unix_newlines("a\r\nb\rc\n\r\nd") == "a\nb\nc\n\nd"
+
+
+def test_the_first_unstorable_character_is_named_with_its_line():
+    assert unstorable("好\n👍") is None
+    assert unstorable("a\n\0\n\ud800") == "a NUL character on line 2"
+    assert unstorable("\udc00\n\0") == "a lone surrogate (U+DC00) on line 1"
+
+
+def test_tokens_follow_deepseeks_guide():
+    assert [count_tokens(text) for text in ("", "a", "word " * 200, "汉" * 1000, "ab汉" * 100)] == [
+        0,
+        1,
+        300,
+        600,
+        120,
+    ]
