@@ -19,7 +19,8 @@ def new_app() -> FastAPI:
         from agent.servers.ledger import Ledger
 
         ledger = Ledger(settings.data_dir)
-    app = FastAPI(title="Deepshelf", version=version("deepshelf"), lifespan=ledger and ledger.lifespan)
+    lifespan = ledger.lifespan if ledger else None
+    app = FastAPI(title="Deepshelf", version=version("deepshelf"), lifespan=lifespan)
     if ledger:
         app.add_middleware(ledger.middleware)
     app.add_middleware(Guard, origins=server_config()["http"].get("cors", {}).get("allow_origins", []))

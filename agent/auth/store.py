@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +13,8 @@ from agent.auth.resources import forbidden, owner_of
 from agent.identity import user_id
 from agent.servers.platform import is_aegra
 from agent.text import unstorable
+from agent.vfs.errors import BadPathError
+from agent.vfs.paths import normalise
 
 _AEGRA_FIELD = {"search": "namespace_prefix", "list_namespaces": "prefix"}
 _MAX_DEPTH = 16
@@ -27,14 +28,12 @@ async def own_memories_only(ctx: Auth.types.AuthContext, value: Any) -> dict[str
     _check_query(value)
     field = _AEGRA_FIELD.get(ctx.action, "namespace") if is_aegra() else "namespace"
     changes: dict[str, Any] = {field: _own_namespace(value.get(field) or (), user)}
-    if ctx.action not in ("get", "search", "list_namespaces"):
-        if changes[field] != ["users", user, "memories"]:
-            raise forbidden('Only the namespace ["memories"] can be changed through the store API.')
-        changes["key"] = _rooted(value["key"])
-    if ctx.action == "get" and changes[field] == ["users", user, "memories"]:
-        changes["key"] = _rooted(value["key"])
+    is_memory = changes[field] == ["users", user, "memories"]
+    if ctx.action not in ("get", "search", "list_namespaces") and not is_memory:
+        raise forbidden('Only the namespace ["memories"] can be changed through the store API.')
+    if is_memory and "key" in value:
+        changes["key"] = _file_key(value["key"])
     if ctx.action == "put":
-        _check_path(changes["key"])
         _check_file(value["value"])
     # Aegra takes changes as the result. LangGraph's server takes them in place, and a result as a filter.
     if is_aegra():
@@ -55,15 +54,15 @@ def _own_namespace(namespace: Sequence[str], user: str) -> list[str]:
     return ["users", user, *labels]
 
 
-def _rooted(key: str) -> str:
-    return unicodedata.normalize("NFC", key if key.startswith("/") else f"/{key}")
-
-
-def _check_path(key: str) -> None:
-    if len(f"/memories{key}".encode()) > limits.PATH_BYTES:
-        raise _invalid(f"A path can be at most {limits.PATH_BYTES:,} bytes.")
-    if {"", ".", ".."} & set(key[1:].split("/")) or re.search(r"[\\\x00-\x1f]", key):
+def _file_key(key: str) -> str:
+    """The key under which the filesystem looks for this file."""
+    try:
+        path = normalise(f"/memories/{key}")
+    except BadPathError as error:
+        raise _invalid(str(error)) from error
+    if path == "/memories" or key.endswith("/"):
         raise _invalid('The key is the path of a file below /memories, such as "/AGENTS.md".')
+    return path.removeprefix("/memories")
 
 
 def _check_file(file: Any) -> None:

@@ -8,7 +8,7 @@ and put back at start. This is the only module that reaches into the server's ow
 import asyncio
 import json
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime
 from importlib import import_module
@@ -41,7 +41,6 @@ class Ledger:
     def __init__(self, folder: Path) -> None:
         self._path = folder / "threads.sqlite"
         self._tables = import_module("langgraph_runtime_inmem.database").GLOBAL_STORE
-        self._to_json = import_module("langgraph_api.serde").json_dumpb
         self._saved: dict[_Key, object] = {}
         self._lock = asyncio.Lock()
 
@@ -82,7 +81,7 @@ class Ledger:
                 return
             gone = [(kind, str(id_)) for kind, id_ in self._saved.keys() - versions.keys()]
             changed = [
-                (key[0], str(key[1]), self._to_json(record))
+                (key[0], str(key[1]), _to_json(record))
                 for key, record in records.items()
                 if self._saved.get(key) != versions[key]
             ]
@@ -120,6 +119,22 @@ class Ledger:
 
 def _version(record: _Record) -> object:
     return record["updated_at"], record.get("status"), record.get("next_run_date")
+
+
+def _to_json(record: _Record) -> bytes:
+    """One record that cannot be written, such as one nested too deep, must not fail everyone's requests."""
+    dump: Callable[[object], bytes] = import_module("langgraph_api.serde").json_dumpb
+    try:
+        return dump(record)
+    except (TypeError, ValueError) as error:
+        logger.warning("Saving only the plain fields of thread %s: %s", record.get("thread_id"), error)
+        return dump({name: _plain(value) for name, value in record.items()})
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: text for key, text in value.items() if isinstance(text, str)}
+    return value
 
 
 def _from_json(stored: bytes) -> _Record:

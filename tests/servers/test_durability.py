@@ -1,6 +1,8 @@
 """One server is stopped, the next is killed, and the third must have everything that they acknowledged."""
 
+import sqlite3
 import threading
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +12,13 @@ from tests.support.servers import ALICE, BOB, TEAM_ENV, serve
 from tests.support.turns import asking, read, turn, write
 
 MAIL = ("send_email", {"to": ["li@example.com"], "subject": "周报", "body": "见附件"})
+
+
+def forget_the_end_of_the_run(folder, thread):
+    """As if the kill had come between the run's last checkpoint and the saving of its thread."""
+    busy = "json_set(CAST(json AS TEXT), '$.status', 'busy', '$.interrupts', json('{}'))"
+    with closing(sqlite3.connect(folder / "threads.sqlite")) as database, database:
+        assert database.execute(f"UPDATE records SET json = {busy} WHERE id = ?", [thread]).rowcount == 1
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +40,10 @@ def after(tmp_path_factory):
             turn(client, write("/workspace/draft.md", "草稿"), thread=it.worked)
         with serve(env, folder) as server:
             client = server.client(ALICE)
-            it.cut_off, it.paused = (client.threads.create()["thread_id"] for _ in range(2))
+            it.cut_off, it.paused, it.just_paused = (client.threads.create()["thread_id"] for _ in range(3))
             client.runs.create(it.cut_off, "agent", input=asking(write("/workspace/stall.md", "half")))
-            client.runs.wait(it.paused, "agent", input=asking(MAIL))
+            for thread in (it.paused, it.just_paused):
+                client.runs.wait(thread, "agent", input=asking(MAIL))
             turn(client, write("/memories/tea.md", "龙井"), thread=it.worked)
             assert stalled.wait(60)
             it.cron = client.crons.create("agent", schedule="0 0 1 1 *", input=asking(read("/a")))
@@ -44,6 +54,7 @@ def after(tmp_path_factory):
             it.newest = client.threads.create(metadata={"title": "new"})
             server.kill()
             killed.set()
+        forget_the_end_of_the_run(folder, it.just_paused)
         with serve(env, folder) as it.server:
             it.client = it.server.client(ALICE)
             yield it
@@ -71,15 +82,17 @@ def test_a_deleted_thread_stays_deleted(after):
     assert after.server.http(ALICE).get(f"/threads/{after.deleted}").status_code == 404
 
 
-def test_a_pending_approval_can_be_answered(after):
-    thread = after.client.threads.get(after.paused)
+@pytest.mark.parametrize("name", ["paused", "just_paused"])
+def test_a_pending_approval_can_be_answered(after, name):
+    paused = getattr(after, name)
+    thread = after.client.threads.get(paused)
     assert thread["status"] == "interrupted"
     assert "li@example.com" in str(thread["interrupts"])
     command = {"resume": {"decisions": [{"type": "approve"}]}}
-    state = after.client.runs.wait(after.paused, "agent", command=command)
+    state = after.client.runs.wait(paused, "agent", command=command)
     [result] = [message for message in state["messages"] if message["type"] == "tool"]
     assert result["status"] == "success"
-    assert after.client.threads.get(after.paused)["status"] == "idle"
+    assert after.client.threads.get(paused)["status"] == "idle"
 
 
 def test_a_thread_whose_run_was_cut_off_says_so_and_goes_on(after):

@@ -1,12 +1,14 @@
 """`deepshelf serve` as a newcomer starts it: no key, no sign-in."""
 
+import signal
 import subprocess
 import sys
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.servers import environment, serve
+from tests.support.servers import Server, environment, serve
 from tests.support.services import free_port
 from tests.support.turns import eventually, unique
 
@@ -110,6 +112,18 @@ def test_threads_deleted_at_once_take_no_other_thread_along(server):
     assert {thread["thread_id"] for thread in left} == set(threads[1::2])
 
 
+def test_a_thread_that_cannot_be_saved_does_not_fail_the_others(server):
+    http, made = server.http(), []
+    # Somewhere in this range, the server takes metadata that it cannot write out again.
+    for depth in range(248, 258):
+        thread, deep = str(uuid.uuid4()), '{"a":' * depth + "1" + "}" * depth
+        body = f'{{"thread_id": "{thread}", "metadata": {deep}}}'
+        server.http().post("/threads", content=body, headers={"content-type": "application/json"})
+        assert http.post("/threads", json={}).status_code == 200
+        made.append(http.delete(f"/threads/{thread}").status_code)
+    assert set(made) == {204, 404}
+
+
 def test_deleting_a_run_undoes_it_in_its_thread_but_not_in_a_copy(server):
     client = server.client()
     thread = client.threads.create()["thread_id"]
@@ -119,6 +133,19 @@ def test_deleting_a_run_undoes_it_in_its_thread_but_not_in_a_copy(server):
     client.runs.delete(thread, client.runs.list(thread)[0]["run_id"])
     assert list(client.threads.get_state(thread)["values"]["files"]) == ["/workspace/a.md"]
     assert "second" in typed(client, copy, "read_file /workspace/b.md")
+
+
+def test_it_opens_the_page_and_stops_quietly_on_ctrl_c(tmp_path):
+    browser, opened, port = tmp_path / "browser", tmp_path / "opened", free_port()
+    browser.write_text(f'#!/bin/sh\necho "$1" > "{opened}"\n')
+    browser.chmod(0o700)
+    command = [sys.executable, "-m", "agent.cli", "serve", "--port", str(port)]
+    with Server(command, port, {"BROWSER": browser}, tmp_path) as server:
+        assert eventually(lambda: opened.exists() and opened.read_text()) == f"{server.url}/ui\n"
+        before = server.log
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(60) == 0
+        assert server.log == before
 
 
 def test_a_second_server_on_the_folder_is_refused(server, folder):

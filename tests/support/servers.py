@@ -177,7 +177,6 @@ def team(request):
     """Each kind of server, shared by all tests, with the users ALICE and BOB and a model that obeys `steps`.
 
     `.kind` is "serve" or "cluster" and `.fake` is the model. Use file names of your own, and kill nothing.
-    Import it in tests/conftest.py only: each further import starts servers of its own.
     """
     launch = {"serve": serve, "cluster": cluster}[request.param]
     with FakeDeepSeek(obey) as fake, launch(fake.env | TEAM_ENV) as server:

@@ -1,0 +1,128 @@
+"""The package outside the checkout: as a wheel, from git, and as a cloud image installs it."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from agent.cli.serve import serve as serve_command
+from tests.support.deepseek import FakeDeepSeek
+from tests.support.servers import CLUSTER_PYTHON, ROOT, environment, serve
+from tests.support.walkthrough import ENV, walk_through
+
+# On an empty cache, each of these downloads every dependency.
+pytestmark = pytest.mark.timeout(900)
+
+BIN = Path(sys.executable).parent
+
+# What the platform does with the image's variables: it loads each object from its file.
+LOAD_IMAGE = """
+import importlib.util, json, os, runpy
+from fastapi.testclient import TestClient
+from agent.settings import load_settings
+
+def load(variable, key):
+    path, name = json.loads(os.environ[variable])[key].rsplit(":", 1)
+    return runpy.run_path(path)[name]
+
+http = TestClient(load("LANGGRAPH_HTTP", "app"))
+print(json.dumps({
+    "servers": [name for name in ("langgraph_api", "aegra_api") if importlib.util.find_spec(name)],
+    "nodes": list(load("LANGSERVE_GRAPHS", "agent").nodes),
+    "auth": type(load("LANGGRAPH_AUTH", "path")).__name__,
+    "page": http.get("/ui").status_code,
+    "refusal": http.get("/files/memories/").json()["detail"],
+    "skills": [path.parent.name for path in load_settings().skills_dir.glob("*/SKILL.md")],
+}))
+"""
+
+
+def run(*command, cwd, env=None):
+    done = subprocess.run(command, cwd=cwd, env=environment(env), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def install(folder, *what, python=sys.executable):
+    """A new environment in `folder`; returns its bin folder."""
+    run(BIN / "uv", "venv", "--python", python, "venv", cwd=folder)
+    run(BIN / "uv", "pip", "install", "--python", "venv/bin/python", *what, cwd=folder)
+    return folder / "venv" / "bin"
+
+
+@pytest.fixture
+def source(tmp_path):
+    copy = tmp_path / "source"
+    for name in ("agent", "skills"):
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "langgraph.json", "README.md", ".gitignore", ".dockerignore"):
+        shutil.copy(ROOT / name, copy)
+    return copy
+
+
+def from_wheel(source):
+    run(BIN / "uv", "build", "--out-dir", source.parent, cwd=source)
+    [wheel] = source.parent.glob("*.whl")
+    return wheel.as_uri()
+
+
+def from_git(source):
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for step in (["init"], ["add", "."], ["commit", "-m", "Test"]):
+        run(*git, *step, cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("origin", [from_wheel, from_git])
+def test_the_installed_command_runs_the_walk_through(origin, source, tmp_path):
+    program = install(tmp_path, f"deepshelf[serve] @ {origin(source)}") / "deepshelf"
+    shutil.rmtree(source)
+    with FakeDeepSeek() as fake, serve(fake.env | ENV, program=program) as server:
+        walk_through(server.client(), fake)
+        assert server.http().get("/ui", follow_redirects=True).status_code == 200
+
+
+def test_the_cloud_image_loads_graph_auth_routes_and_skills_without_extras(source, tmp_path):
+    assert "is valid" in run(BIN / "langgraph", "validate", cwd=source)
+    run(BIN / "langgraph", "dockerfile", "Dockerfile", cwd=source)
+    dockerfile = (source / "Dockerfile").read_text()
+    assert "ADD . /deps/source" in dockerfile
+    assert "/api/constraints.txt -e .)" in dockerfile
+    env = dict(re.findall(r"^ENV (\w+)='(.*)'$", dockerfile.replace("/deps/source", str(source)), re.M))
+    assert set(env) == {"LANGSERVE_GRAPHS", "LANGGRAPH_AUTH", "LANGGRAPH_HTTP"}
+
+    # The image has Python 3.12, and so has the cluster's environment.
+    bin_ = install(
+        tmp_path, "-e", source, python=CLUSTER_PYTHON if CLUSTER_PYTHON.exists() else sys.executable
+    )
+    env |= {"DEEPSEEK_API_KEY": "unused", "DEEPSHELF_DATA_DIR": tmp_path / "data"}
+    loaded = json.loads(run(bin_ / "python", "-c", LOAD_IMAGE, cwd=tmp_path, env=env))
+    assert loaded["servers"] == []
+    assert {"model", "tools"} <= set(loaded["nodes"])
+    assert (loaded["auth"], loaded["page"]) == ("Auth", 200)
+    assert "DEEPSHELF_API_KEYS" in loaded["refusal"]
+    assert {"meeting-notes", "send-email"} <= set(loaded["skills"])
+
+    refused = subprocess.run(
+        [bin_ / "deepshelf", "serve"], cwd=tmp_path, env=environment(env), capture_output=True, text=True
+    )
+    [line] = refused.stderr.splitlines()
+    assert "deepshelf[serve]" in line
+
+
+def test_serve_accepts_the_compose_files_command():
+    folder = ROOT / "docs" / "cluster"
+    services = yaml.safe_load((folder / "compose.yaml").read_text())["services"]
+    for service in (services["one"], services["two"]):
+        name, *options = service["command"]
+        given = serve_command.make_context(name, options).params
+        assert name == serve_command.name
+        assert "@postgres:" in given["postgres"]
+        assert "//redis:" in given["redis"]
+        assert service["ports"][0].endswith(f":{given['port']}")
+        assert (folder / service["build"]["context"] / service["build"]["dockerfile"]).is_file()
