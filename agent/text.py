@@ -170,6 +170,10 @@ def _decode_declared(data: bytes, label: str) -> Decoded | None:
 def _decode_wide(data: bytes) -> Decoded:
     sample = data[:_SAMPLE]
     readings = {name: sample.decode(name, "replace") for name in (*_WIDE, "utf-8")}
+    # Four bytes to a character would make even a failed UTF-32 reading look cheap.
+    readings = {
+        name: text for name, text in readings.items() if "32" not in name or "\ufffd" not in text[:-1]
+    }
     best = min(readings, key=lambda name: _WIDE.get(name, 0) + _bits(readings[name]))
     reading = readings[best]
     if best in _WIDE and _plausible(reading):
