@@ -59,8 +59,8 @@ def import_archive(filesystem: Filesystem, stream: IO[bytes]) -> Report:
     """Adds to what is there and deletes nothing. If it is cut short, importing again finishes it."""
     archive = Archive(stream)
     filesystem.adopt()
-    _Import(filesystem, archive, rehearsing=True).run()
-    return _Import(filesystem, archive, rehearsing=False).run()
+    planned = _Import(filesystem, archive, rehearsing=True).run()
+    return _Import(filesystem, archive, rehearsing=False).run() if planned.imported else planned
 
 
 def _export_memories(filesystem: Filesystem, zipped: zipfile.ZipFile) -> Iterator[IndexLine]:
