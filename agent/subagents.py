@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 from deepagents import CompiledSubAgent, SubAgent
@@ -18,6 +19,7 @@ from agent.middleware.repair import Repair
 from agent.middleware.replies import Replies
 from agent.middleware.schemas import Schemas
 from agent.models import build_model, context_window, takes_images
+from agent.tools.mail import what_became_of
 from agent.tools.memory import search_tool
 from agent.tools.reading import read_file_tool
 from agent.vfs.filesystem import Filesystem
@@ -60,7 +62,7 @@ class Stack:
         return [
             guard,
             Compaction(self.filesystem, self.window, settings.compact_at_tokens),
-            Repair(),
+            Repair({"send_email": partial(what_became_of, self.filesystem)}),
             Context(self.filesystem.memory, settings.skills_dir if skills else None),
             Schemas(self.descriptions, set(map(tool_name, own_tools))),
             Replies(scope, settings.max_model_calls),

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from langchain.agents.middleware import InterruptOnConfig
 from langchain.tools import ToolRuntime
-from langchain_core.messages import ToolCall
+from langchain_core.messages import AIMessage, ToolCall
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import BeforeValidator
 
@@ -63,8 +63,7 @@ def mail_tool(filesystem: Filesystem) -> BaseTool:
         attachments: Several = [],  # noqa: B006
     ) -> str:
         reply = changes.last_reply(runtime.state)
-        # These two ids stay the same across a resume, a replay and a copy of the thread; no others do.
-        key = hashlib.sha256(f"{reply.id}:{runtime.tool_call_id}".encode()).hexdigest()[:32]
+        key = _key(reply, runtime.tool_call_id)
         files = _attachments(filesystem, attachments, reply.tool_calls)
         sender = filesystem.scope.settings.mail_from
         compose = partial(mail.compose, sender=sender, to=to, cc=cc, subject=subject, message_id=key)
@@ -79,6 +78,19 @@ def mail_tool(filesystem: Filesystem) -> BaseTool:
         return f"Nothing was sent, because no mail server is set (DEEPSHELF_SMTP_URL). {keep()}"
 
     return blocking_tool(send_email)
+
+
+def what_became_of(filesystem: Filesystem, reply: AIMessage, call_id: str) -> str:
+    """The result of a call whose run ended without one."""
+    claim = once.look_up(filesystem.memory.records(), _key(reply, call_id))
+    if claim is None:
+        return "Error: Nothing was sent: the conversation went on before this mail was approved and sent."
+    return claim["outcome"] or f"Error: The run ended while this mail was being sent. {_UNKNOWN}"
+
+
+def _key(reply: AIMessage, call_id: str | None) -> str:
+    # These two ids stay the same across a resume, a replay and a copy of the thread; no others do.
+    return hashlib.sha256(f"{reply.id}:{call_id}".encode()).hexdigest()[:32]
 
 
 def _attachments(

@@ -1,7 +1,7 @@
 """Claims on actions that must not happen twice, however often a run is resumed, replayed or copied."""
 
 from agent.vfs.file import now
-from agent.vfs.records import Record, Records, locked
+from agent.vfs.records import Record, Records, Transaction, locked
 
 CLAIMS = "claims"
 
@@ -13,6 +13,10 @@ def claim(records: Records, key: str) -> Record | None:
         if earlier is None:
             transaction.set((CLAIMS, key), {"at": now(), "outcome": None})
         return earlier
+
+
+def look_up(records: Records, key: str) -> Record | None:
+    return Transaction(records).get((CLAIMS, key))
 
 
 def settle(records: Records, key: str, outcome: str | None) -> None:

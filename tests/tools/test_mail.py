@@ -64,6 +64,13 @@ def test_an_edit_is_what_goes_and_a_rejection_sends_nothing(inbox, start):
     assert [envelope.rcpt_tos for envelope in inbox.envelopes] == [["zhao@example.com"]]
 
 
+def test_a_new_message_in_place_of_a_decision_sends_nothing_and_says_so(inbox, start):
+    assistant = start()
+    ask(assistant)
+    assert assistant.say("never mind") == "ok: never mind"
+    assert assistant.request[-2].startswith("Error: Nothing was sent") and inbox.messages == []
+
+
 def test_no_resume_or_replay_sends_twice_but_a_new_request_does(inbox, start):
     assistant = start()
     ask(assistant)
