@@ -5,11 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from agent.assembly import build_agent
-    from agent.vfs.mounts import build_backend
+    from agent.vfs.errors import FileError
+    from agent.vfs.mounts import Mount, build_backend
 
-__all__ = ["build_agent", "build_backend"]
+__all__ = ["FileError", "Mount", "build_agent", "build_backend"]
 
-_HOMES = {"build_agent": "agent.assembly", "build_backend": "agent.vfs.mounts"}
+_HOMES = {
+    "build_agent": "agent.assembly",
+    "build_backend": "agent.vfs.mounts",
+    "Mount": "agent.vfs.mounts",
+    "FileError": "agent.vfs.errors",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,88 @@
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from agent.cli import main
+from agent.settings import load_settings
+from tests.support.deepseek import FakeDeepSeek, call, say
+from tests.support.servers import ROOT, environment, serve
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    pattern = re.compile(rf"^( *)```{language}\n(.*?)^\1```", re.S | re.M)
+    return [
+        (page.name, code) for page in PAGES for _, code in pattern.findall(page.read_text(encoding="utf-8"))
+    ]
+
+
+def script(body):
+    system, last = body["messages"][0]["content"], body["messages"][-1]
+    if last["role"] == "tool":
+        return say(last["content"])
+    if last["content"].startswith("记住"):
+        return call("write_file", file_path="/memories/AGENTS.md", content=last["content"])
+    if last["content"].startswith("Mail"):
+        return call("send_email", to=["wang@example.com"], subject="Ten", body="We start at ten.")
+    return say("You are 林晓雯." if "林晓雯" in system else "I do not know.")
+
+
+@pytest.fixture(scope="module")
+def server():
+    with FakeDeepSeek(script) as fake, serve(fake.env) as started:
+        yield started
+
+
+EXPECTED = {
+    "What is my name?": "You are 林晓雯.",
+    "action_requests": "/workspace/outbox/Ten-",
+    "count_lines": "1",
+    "/handbook": "ten days",
+    "attendees.csv": "王芳,市场部 ['restore', 'edit', 'write']",
+}
+
+
+@pytest.mark.parametrize("code", [pytest.param(code, id=page) for page, code in blocks("python")])
+def test_a_python_example_runs(code, server, tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", code.replace("http://127.0.0.1:2024", server.url)],
+        cwd=tmp_path,
+        env=environment({"DEEPSHELF_DATA_DIR": tmp_path}),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Error" not in done.stdout
+    assert all(printed in done.stdout for mark, printed in EXPECTED.items() if mark in code), done.stdout
+
+
+def test_every_command_in_a_shell_example_exists_with_its_options():
+    lines = [line for _, code in blocks("sh") for line in code.replace("\\\n", " ").splitlines()]
+    commands = [found[1] for line in lines if (found := re.search(r"(?:^|[ /])deepshelf ([^|><#]+)", line))]
+    targets = [found[1] for line in lines if (found := re.match(r"make ([\w-]+)", line))]
+    assert commands and targets
+    for command in commands:
+        result = CliRunner().invoke(main, [*shlex.split(command), "--help"])
+        assert result.exit_code == 0, f"{command}: {result.output}"
+    subprocess.run(["make", "--dry-run", *targets], cwd=ROOT, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_is_in_the_readme_and_its_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text(encoding="utf-8")
+
+
+def test_the_settings_template_is_commented_out_complete_and_usable(tmp_path):
+    template = (ROOT / ".env.example").read_text()
+    assert all(line.startswith("#") for line in template.splitlines() if line)
+    read = set(re.findall(r'"(DEEPS[A-Z_]+)"', (ROOT / "agent" / "settings.py").read_text()))
+    assert read and [name for name in read if name not in template] == []
+    values = {name: value.strip('"') for name, value in re.findall(r"^#([A-Z_]+)=(.*)", template, re.M)}
+    assert len(load_settings(values | {"DEEPSHELF_SKILLS_DIR": str(tmp_path)}).api_keys) == 2
