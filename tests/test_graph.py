@@ -35,4 +35,5 @@ def test_the_console_runs_typed_calls_and_says_how_to_set_a_key(server):
     state = client.runs.wait(client.threads.create()["thread_id"], "agent", input=typed)
     assert "DEEPSEEK_API_KEY" in state["messages"][-1]["content"]
     assert client.store.get_item(["users", "local", "memories"], "/a.md")["value"]["content"] == "hello there"
+    assert server.http().get("/me").json()["model"] == "console"
     assert "Blocking call" not in server.log

@@ -15,6 +15,7 @@ from agent import servers
 from agent.api.access import OwnFiles
 from agent.api.caller import Caller
 from agent.api.routing import new_router
+from agent.models import answering_model
 from agent.servers.platform import is_embedded
 from agent.settings import Settings
 from agent.vfs.workers import off_loop
@@ -58,7 +59,7 @@ async def who_am_i(caller: Caller, filesystem: OwnFiles) -> Me:
         user=caller.user,
         name=caller.name,
         storage=settings.storage,
-        model=settings.model,
+        model=answering_model(settings),
         sign_in=settings.has_sign_in or servers.is_deployment(),
         locks=_locks(settings),
         mail=bool(settings.smtp_url),

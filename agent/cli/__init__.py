@@ -14,7 +14,6 @@ from agent.cli.local import describe
 from agent.cli.serve import serve
 from agent.cli.skills import skills
 from agent.cli.terminal import INTERRUPTED, CommandError
-from agent.servers import load_env_file
 from agent.settings import SettingsError
 
 
@@ -41,8 +40,7 @@ class _Main(click.Group):
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="deepshelf")
-@click.pass_context
-def main(context: click.Context) -> None:
+def main() -> None:
     """A DeepSeek assistant whose skills, memory and documents are one filesystem.
 
     Start a server with `deepshelf serve`, then talk to it with `deepshelf chat`. The server's address and
@@ -51,6 +49,3 @@ def main(context: click.Context) -> None:
     for stream, errors in ((sys.stdout, "backslashreplace"), (sys.stdin, "surrogateescape")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=errors)
-    # The other commands read it themselves, so that their --help works beside a broken file.
-    if context.invoked_subcommand == skills.name:
-        load_env_file()

@@ -104,15 +104,10 @@ def check_mail(settings: Settings) -> Result:
 
     sender = settings.mail_from or ""
     try:
-        message = mail.compose(
-            sender=sender, to=["nobody@localhost"], cc=[], subject="", body="", attachments=[], message_id=""
-        )
+        reason = mail.check(sender, settings.smtp_url, timeout=PATIENCE_SECONDS)
     except mail.MailError as error:
         return Result("fail", str(error), "Set DEEPSHELF_MAIL_FROM to one mail address.")
-    # With no recipient, sending goes through TLS, login and sender, and then has to stop.
-    del message["To"]
-    reason = mail.send(message, settings.smtp_url, timeout=PATIENCE_SECONDS).reason
-    if reason.endswith("refused every recipient."):
+    if reason is None:
         return Result("ok", f"The mail server takes mail from {sender}. None was sent.")
     fix = "Check the scheme, login, host and port in DEEPSHELF_SMTP_URL, and DEEPSHELF_MAIL_FROM."
     return Result("fail", reason, fix)

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 import yaml
 
+from agent.servers import load_env_file
 from agent.settings import SettingsError, load_settings
 from agent.skillset.checking import Report, check_skills, is_one_skill, name_fault
 from agent.skillset.loading import MANIFEST, scan, shown
@@ -97,6 +98,7 @@ def _write_template(file: Path, name: str) -> None:
 
 def _configured_folder() -> Path:
     try:
+        load_env_file()
         return load_settings().skills_dir
     except SettingsError as error:
         raise click.ClickException(str(error)) from error

@@ -2,6 +2,6 @@
 
 from agent.mail.headers import MailError
 from agent.mail.message import Attachment, as_eml, compose
-from agent.mail.smtp import Delivery, send
+from agent.mail.smtp import Delivery, check, send
 
-__all__ = ["Attachment", "Delivery", "MailError", "as_eml", "compose", "send"]
+__all__ = ["Attachment", "Delivery", "MailError", "as_eml", "check", "compose", "send"]

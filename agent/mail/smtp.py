@@ -10,10 +10,12 @@ from email.message import EmailMessage
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
+from agent.mail.message import compose
 from agent.text import NotTextError, decode
 
 _PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 _CHUNK_BYTES = 64 * 1024
+_NO_RECIPIENT = "The mail server refused every recipient."
 _REPLY_CHARS = 300
 # Servers scan a message before they answer, and giving up on them here turns "sent" into "unknown".
 _VERDICT_PATIENCE = 4
@@ -93,7 +95,7 @@ def send(message: EmailMessage, smtp_url: str, *, timeout: float = 30) -> Delive
                 refused[recipient] = server.quote(code, reply)
         accepted = tuple(recipient for recipient in recipients if recipient not in refused)
         if not accepted:
-            raise _NotSentError("The mail server refused every recipient.")
+            raise _NotSentError(_NO_RECIPIENT)
         _expect(354, smtp.docmd("DATA"), server, "the message")
         return _hand_over(smtp, server, data, accepted, refused)
     except _NotSentError as error:
@@ -104,6 +106,17 @@ def send(message: EmailMessage, smtp_url: str, *, timeout: float = 30) -> Delive
     finally:
         if smtp:
             _hang_up(smtp)
+
+
+def check(sender: str, smtp_url: str, *, timeout: float = 30) -> str | None:
+    """Why the server would not take mail from `sender`, if it would not. Sends nothing."""
+    message = compose(
+        sender=sender, to=["nobody@localhost"], cc=[], subject="", body="", attachments=[], message_id=""
+    )
+    # With no recipient, sending goes through TLS, login and sender, and then has to stop.
+    del message["To"]
+    reason = send(message, smtp_url, timeout=timeout).reason
+    return None if reason == _NO_RECIPIENT else reason
 
 
 def _parse_url(url: str) -> _Server:

@@ -45,6 +45,12 @@ def build_model(settings: Settings, model: str | BaseChatModel | None = None) ->
     return _deepseek(settings, name) if provider.lower() == "deepseek" else _other(provider, name)
 
 
+def answering_model(settings: Settings) -> str:
+    """The name of the model that a local server uses under these settings."""
+    is_deepseek = ":" not in settings.model or settings.model.lower().startswith("deepseek:")
+    return "console" if is_deepseek and settings.deepseek_api_key is None else settings.model
+
+
 def takes_images(model: BaseChatModel) -> bool:
     """Whether the model can see an image that a tool returns."""
     profile = model.profile or {}
