@@ -1,0 +1,86 @@
+"""Makes and unpacks samples of stored data. Make a new one with each format; never change an old one.
+
+python -m tests.stored.sample tests/stored/format-2
+"""
+
+import shutil
+import sqlite3
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from tests.support.deepseek import FakeDeepSeek, obey, say, steps
+from tests.support.servers import BOB, TEAM_ENV, serve
+from tests.support.turns import write
+
+STORAGES = ("platform", "disk")
+THREAD = "11111111-1111-4111-8111-111111111111"
+UPLOAD = "部门,金额\r\n销售,360\r\n".encode("gbk")
+MAIL = {
+    "to": ["wang@example.com"],
+    "subject": "纪要",
+    "body": "见附件。",
+    "attachments": ["/workspace/草稿.md"],
+}
+
+
+def make(target):
+    for storage in STORAGES:
+        with tempfile.TemporaryDirectory() as data, FakeDeepSeek(_script) as fake:
+            settings = {"DEEPSHELF_STORAGE": storage, "DEEPSHELF_COMPACT_AT_TOKENS": 300}
+            with serve(fake.env | TEAM_ENV | settings, data) as server:
+                _use(server)
+                target.mkdir(exist_ok=True)
+                (target / "export.zip").write_bytes(server.http(BOB).get("/archive").content)
+            _pack(Path(data), target / storage)
+
+
+def unpack(sample, data):
+    shutil.copytree(sample, data)
+    for dump in data.rglob("*.sql"):
+        with closing(sqlite3.connect(dump.with_suffix(""))) as database:
+            database.executescript(dump.read_text(encoding="utf-8"))
+
+
+def _script(body):
+    return obey(body) if body.get("tools") else say("用户在写草稿。")
+
+
+def _use(server):
+    http = server.http(BOB)
+    for path, data in [
+        ("memories/AGENTS.md", b"- first"),
+        ("memories/AGENTS.md", "- 我叫张三".encode()),
+        ("memories/a/b/c/d/deep.md", "运维周五前扩容".encode()),
+        ("memories/deleted.md", b"was here"),
+        ("uploads/费用.csv", UPLOAD),
+    ]:
+        http.put(f"/files/{path}", content=data).raise_for_status()
+    http.delete("/files/memories/deleted.md").raise_for_status()
+    server.client(BOB).threads.create(thread_id=THREAD, graph_id="agent", metadata={"title": "例会"})
+    for message in (
+        "口令是琥珀。" * 50,
+        steps(write("/workspace/草稿.md", "初稿")),
+        steps(("send_email", MAIL)),
+    ):
+        http.post("/chat", json={"context_id": THREAD, "message": message}).raise_for_status()
+
+
+def _pack(data, target):
+    """Databases as SQL text, which a diff can show."""
+    for file in data.rglob("*"):
+        copy = target / file.relative_to(data)
+        if file.suffix in (".sqlite", ".sqlite3"):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(file)) as database:
+                (version,) = database.execute("PRAGMA user_version").fetchone()
+                lines = [*database.iterdump(), f"PRAGMA user_version = {version};\n"]
+            copy.with_name(f"{file.name}.sql").write_text("\n".join(lines), encoding="utf-8")
+        elif file.suffix == ".md":
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+
+
+if __name__ == "__main__":
+    make(Path(sys.argv[1]))
