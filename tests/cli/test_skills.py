@@ -5,14 +5,14 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from agent.cli.skills import skills
+from agent.cli import main
 from agent.skillset import load_skills
 
 CLEAN = "---\nname: report\ndescription: 整理周报\n---\nSteps\n"
 
 
 def run(*arguments):
-    return CliRunner().invoke(skills, [str(argument) for argument in arguments], catch_exceptions=False)
+    return CliRunner().invoke(main, ["skills", *map(str, arguments)], catch_exceptions=False)
 
 
 def put(root, content=CLEAN, path="report/SKILL.md"):
