@@ -14,7 +14,7 @@ import { onChange, state, update } from "./store.js";
 import { Threads } from "./threads/pane.js";
 import { language, t } from "./words/index.js";
 
-const PANES = { threads: "list", chat: "chat", files: "folder" };
+const PANES = { threads: "list", chat: "conversation", files: "folder" };
 
 function App() {
   const [, setVersion] = useState(0);

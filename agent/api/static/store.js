@@ -17,6 +17,7 @@ export const state = {
 };
 
 let draw = () => {};
+let frame = null;
 
 export function onChange(listener) {
   draw = listener;
@@ -25,6 +26,14 @@ export function onChange(listener) {
 export function update(patch = {}) {
   Object.assign(state, patch);
   draw();
+}
+
+/** For changes that come faster than the screen can show them. */
+export function updateSoon() {
+  frame ??= requestAnimationFrame(() => {
+    frame = null;
+    draw();
+  });
 }
 
 export function refreshFiles() {

@@ -4,7 +4,7 @@
 
 import { call, ifMissing, request } from "../api.js";
 import { report } from "../prompts.js";
-import { refreshFiles, state, update } from "../store.js";
+import { refreshFiles, state, update, updateSoon } from "../store.js";
 import { createThread, loadThreads, threadLink, threadRoute } from "../threads/list.js";
 import { t } from "../words/index.js";
 import { savedDraft, setDraft } from "./draft.js";
@@ -153,7 +153,7 @@ async function watch(chat, response) {
   change(chat, { live: null, isOffline: false });
   for await (const { event, data } of events(response, chat.leaving.signal)) {
     if (applyEvent(chat, event, data).ranTools) refreshFiles();
-    update();
+    updateSoon();
   }
 }
 
@@ -167,7 +167,7 @@ async function load(chat) {
   const active = runs.findLast((each) => ["pending", "running"].includes(each.status));
   const interrupts = active ? [] : (tasks ?? []).flatMap((task) => task.interrupts ?? []);
   const messages = values?.messages ?? [];
-  const failure = runs[0]?.status === "error" ? (chat.error ?? failureOf(runs[0], tasks)) : null;
+  const failure = runs[0]?.status === "error" ? failureOf(chat.error, runs[0], tasks) : null;
   // A run stopped before its first step has not saved its message.
   const unsaved = chat.messages.at(-1);
   const isLost = unsaved?.type === "human" && !messages.some(({ id }) => id === unsaved.id);
@@ -186,10 +186,15 @@ async function load(chat) {
   });
 }
 
-/** A saved error is Python's `repr` of it. */
-function failureOf(run, tasks) {
-  const saved = run.error_message ?? tasks?.find((task) => task.error)?.error;
-  return saved ? String(saved).replace(/^\w+\((['"])(.*)\1\)$/s, "$2") : t.runFailed;
+function failureOf(streamed, run, tasks) {
+  // A task's error is Python's `repr` of it. Aegra's stream says only that "execution failed".
+  const saved = tasks?.find((task) => task.error)?.error;
+  const reasons = [
+    streamed,
+    run.error_message,
+    saved && String(saved).replace(/^\w+\((['"])(.*)\1\)$/s, "$2"),
+  ];
+  return reasons.find((reason) => reason && !reason.endsWith("execution failed")) ?? t.runFailed;
 }
 
 const isGone = (error) => [404, 422].includes(error.status);

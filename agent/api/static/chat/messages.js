@@ -47,7 +47,7 @@ function ToolCall({ name, args = {}, result, waiting }) {
     args.file_path ?? args.query ?? args.pattern ?? args.path ?? args.subject ?? args.description;
   const summary = html`
     <strong>${Object.hasOwn(t.tools, name) ? t.tools[name] : name}</strong>
-    <span>${typeof subject === "string" ? subject : ""}</span>
+    ${typeof subject === "string" && html`<span>${subject}</span>`}
     <${Icon} name=${icon} />
     ${icon === "warning" && html`<em>${t.notDone}</em>`}
   `;

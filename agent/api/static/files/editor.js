@@ -71,6 +71,7 @@ function Form({ place, base }) {
         ref=${box}
         value=${text}
         spellcheck=${false}
+        readonly=${isSaving}
         onInput=${(event) => setText(event.target.value)}
       />
     </label>

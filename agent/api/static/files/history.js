@@ -74,6 +74,6 @@ function ThreadLink({ id }) {
   const thread = findThread(id);
   if (!thread && state.threads && !state.hasMoreThreads) return html`<small>${t.threadDeleted}</small>`;
   return html`<a href=${threadLink(id)} onClick=${() => update({ pane: "chat" })}>
-    <${Icon} name="chat" /><span>${thread ? titleOf(thread) : t.openThread}</span>
+    <${Icon} name="conversation" /><span>${thread ? titleOf(thread) : t.openThread}</span>
   </a>`;
 }

@@ -28,7 +28,7 @@ export function Files() {
     <div class="browser" hidden=${Boolean(opened)}>
       <header class="bar">
         <label class="search">
-          <${Icon} name="search" />
+          <${Icon} name="lens" />
           <input
             type="search"
             placeholder=${t.search}

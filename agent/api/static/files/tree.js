@@ -125,7 +125,7 @@ function Deleted({ view }) {
   return deleted.length > 0 && html`<${Fold} kind="deleted" summary=${summary} content=${content} />`;
 }
 
-/** What else the root holds: loose files, a deployment's own mounts, and the framework's folders once used. */
+/** What else the root holds: loose files, and the framework's folders once used. */
 function Others({ view }) {
   const load = async () => {
     const entries = await list({ path: "/", threadId: view.threadId });

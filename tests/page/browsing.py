@@ -1,0 +1,78 @@
+"""Chromium on the page, and what a user does there."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+_OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+PATIENCE_MS = 30_000
+
+
+@contextmanager
+def chromium():
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not program:
+        pytest.skip("No Chromium on PATH. On Debian: apt-get install chromium")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=_OFFLINE)
+
+
+@contextmanager
+def visit(browser, url, key=None, **options):
+    """The page in a new profile. A script error, a breach of its policy or a call to another host fails."""
+    faults = []
+    with browser.new_context(
+        **{"locale": "en-US", "viewport": {"width": 1440, "height": 900}} | options
+    ) as tab:
+        tab.set_default_timeout(PATIENCE_MS)
+        tab.on("request", lambda r: r.url.removeprefix("blob:").startswith(url) or faults.append(r.url))
+        page = tab.new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.goto(f"{url}/ui")
+        if key:
+            sign_in(page, key)
+            expect(page.locator("#message")).to_be_visible()
+        yield page
+    assert faults == []
+
+
+def sign_in(page, key):
+    page.locator("[name=secret]").fill(key)
+    page.keyboard.press("Enter")
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def send(page, text):
+    page.locator("#message").fill(text)
+    page.locator(".composer [type=submit]").click()
+
+
+def settle(page):
+    expect(page.locator(".composer [type=submit]")).to_be_attached()
+
+
+def ask(page, text):
+    """Sends a message and waits for its run to end."""
+    with page.expect_response("**/runs/stream"):
+        send(page, text)
+    settle(page)
+
+
+def entry(page, path):
+    return page.locator(f'.entry .row[title="{path}"]')
+
+
+def thread_of(page):
+    return page.evaluate("location.hash").partition("=")[2]

@@ -1,0 +1,43 @@
+from types import SimpleNamespace
+
+import pytest
+
+from tests.page.browsing import chromium, visit
+from tests.support.deepseek import FakeDeepSeek, obey
+from tests.support.servers import serve
+from tests.support.smtp import Inbox
+
+USERS = 100
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Not for the session: while Playwright runs, its event loop keeps other tests from starting theirs.
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def office():
+    """One server with mail, and enough users for each test to have its own."""
+    keys = [f"key-of-user-{number}" for number in range(USERS)]
+    env = {"DEEPSHELF_API_KEYS": ",".join(f"{key.removeprefix('key-of-')}:{key}" for key in keys)}
+    with FakeDeepSeek(obey) as model, Inbox() as inbox, serve(model.env | inbox.env | env) as server:
+        yield SimpleNamespace(server=server, url=server.url, model=model, inbox=inbox, keys=iter(keys))
+
+
+@pytest.fixture
+def key(office):
+    return next(office.keys)
+
+
+@pytest.fixture
+def http(office, key):
+    return office.server.http(key)
+
+
+@pytest.fixture
+def page(browser, office, key):
+    office.model._queued.clear()  # what a failed test left would fail the next ones
+    with visit(browser, office.url, key) as page:
+        yield page
