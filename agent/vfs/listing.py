@@ -50,11 +50,13 @@ class Listing:
         return self.transaction.get(_USAGE) or empty
 
     def entries(self, folder: str) -> list[Entry]:
-        if folder != paths.ROOT:
-            self.transaction.fetch([self._key(folder), self._folder_key(folder)])
-        if not self.is_folder(folder):
-            raise IsFileError(folder) if self.file(folder) else NotFoundError(folder)
-        return self._find(parent=self._tag(folder))
+        # No folder is empty, so its entries prove it in one query. But the delete tool lists files too,
+        # and a name with an extension is cheaper to look up first than to search for in vain.
+        if "." in folder.rpartition("/")[2]:
+            self._require_folder(folder)
+        if not (found := self._find(parent=self._tag(folder))):
+            self._require_folder(folder)
+        return found
 
     def walk(self, path: str) -> list[Entry]:
         if path != paths.ROOT:
@@ -100,6 +102,12 @@ class Listing:
 
     def drop(self, path: str, remains: Record | None = None) -> None:
         self._replace(path, remains and remains | {"kind": "deleted"})
+
+    def _require_folder(self, path: str) -> None:
+        if path != paths.ROOT:
+            self.transaction.fetch([self._key(path), self._folder_key(path)])
+        if not self.is_folder(path):
+            raise IsFileError(path) if self.file(path) else NotFoundError(path)
 
     def _replace(self, path: str, new: Record | None) -> None:
         old, usage, name = self.record(path), dict(self.usage), self._key(path)[1]
