@@ -12,7 +12,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import filelock
 import psycopg
@@ -34,6 +34,8 @@ POOL_SIZE = 10
 _registry = threading.Lock()
 _turns: "WeakValueDictionary[str, threading.Semaphore]" = WeakValueDictionary()
 _pools: dict[tuple[int, str], ConnectionPool] = {}
+# Asking a connection for its address would take a sixth of every edit's time.
+_addresses: "WeakKeyDictionary[object, str]" = WeakKeyDictionary()
 
 
 def store_lock(settings: Settings, store: BaseStore, user: str) -> AbstractContextManager[None]:
@@ -157,7 +159,9 @@ def _postgres_of(store: BaseStore) -> str | None:
     """A program that brings its own PostgreSQL store gets its locks there, with nothing to set."""
     source = getattr(store, "conn", None)
     if isinstance(source, psycopg.Connection | psycopg.AsyncConnection):
-        return make_conninfo(source.info.dsn, password=source.info.password or None)
+        if source not in _addresses:
+            _addresses[source] = make_conninfo(source.info.dsn, password=source.info.password or None)
+        return _addresses[source]
     if isinstance(source, ConnectionPool | AsyncConnectionPool) and isinstance(source.conninfo, str):
         return source.conninfo or None
     return None
