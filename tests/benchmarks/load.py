@@ -86,6 +86,7 @@ class Crowd:
         with ThreadPoolExecutor(len(self._conversations)) as pool:
             list(pool.map(lambda conversation: conversation.talk(numbers), self._conversations))
         self._rates.append(len(self._conversations) * len(numbers) / (time.perf_counter() - started))
+        return self._rates[-1]
 
     def figures(self):
         seconds = [each for conversation in self._conversations for each in conversation.seconds]
@@ -118,7 +119,8 @@ def measure(launch, users=USERS, turns=TURNS):
         crowds = {s: Crowd(running.enter_context(launch(env, graph=_GRAPHS[s])), keys) for s in STACKS}
         for done, first in enumerate(range(0, turns // THREADS, 2)):
             for stack in alternating(STACKS, done):
-                crowds[stack].talk(range(first, first + 2))
+                rate = crowds[stack].talk(range(first, first + 2))
+                print(f"(round {done + 1}, {stack}: {rate:.1f} turns per second)", file=sys.stderr)
         return {stack: crowd.figures() for stack, crowd in crowds.items()}
 
 

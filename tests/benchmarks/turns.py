@@ -61,12 +61,15 @@ class Agent:
         return timed(lambda: [self.say(thread, message(n)) for n in range(turns)], time.process_time) / turns
 
 
-def cpu(shelves, files, turns=THREAD_TURNS, threads=7):
+def cpu(shelves, files, turns=THREAD_TURNS, threads=5):
     """Seconds for each stack, by kind of turn and of call."""
     results = {}
     with model.elsewhere(), asyncio.Runner() as loop, ExitStack() as opened:
-        for call, runner in (("ainvoke", loop), ("invoke", None)):
-            agents = {stack: Agent(stack, shelves.url(stack, files), opened, runner) for stack in STACKS}
+        by_call = {
+            call: {stack: Agent(stack, shelves.url(stack, files), opened, runner) for stack in STACKS}
+            for call, runner in (("ainvoke", loop), ("invoke", None))
+        }
+        for call, agents in by_call.items():
             for kind, message in MESSAGES.items():
                 for agent in agents.values():
                     agent.cpu_per_turn(message, 1)  # imports and connections
