@@ -182,10 +182,12 @@ def test_the_tree_marks_only_what_the_last_turn_changed(page, office):
         call("task", subagent_type="brief", description="Condense it."),
         call("write_file", file_path="/workspace/brief.md", content="short"),
         say("The subagent's own words."),
+        call("write_file", file_path="loose.txt", content="a"),
         say("Done."),
     )
     ask(page, "Have it condensed")
     page.reload()
     expect(entry(page, "/workspace/brief.md")).to_contain_text("changed")
+    expect(entry(page, "/loose.txt")).to_contain_text("changed")
     expect(entry(page, "/memories/old.md")).not_to_contain_text("changed")
     expect(page.locator(".tool", has_text="not done")).to_have_count(1)

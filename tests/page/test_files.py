@@ -43,7 +43,7 @@ def test_each_mount_says_who_sees_it_and_how_long_it_lives(page):
 
 def test_a_dropped_file_is_uploaded_found_shown_and_downloaded_unchanged(page):
     name, data = "例会 #1 (50%).txt", "开场\n下周三前提交差旅报销单据。\n".encode("gbk")
-    drop(page, ".chat", name, data)
+    drop(page, "main", name, data)
     expect(page.locator(".transfers")).to_contain_text(name)
     expect(entry(page, f"/uploads/{name}")).to_be_visible()
     page.get_by_role("searchbox").fill("报销")
@@ -52,6 +52,18 @@ def test_a_dropped_file_is_uploaded_found_shown_and_downloaded_unchanged(page):
     with page.expect_download() as download:
         button(page, "Download").click()
     assert (download.value.suggested_filename, download.value.path().read_bytes()) == (name, data)
+
+
+def test_a_dropped_folder_keeps_its_shape(page, http, tmp_path):
+    (tmp_path / "合同" / "2026").mkdir(parents=True)
+    (tmp_path / "合同" / "2026" / "a.txt").write_text("terms")
+    # Only the browser's own drag carries a folder.
+    devtools = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(tmp_path / "合同")], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 500, "data": data})
+    expect(entry(page, "/uploads/合同/")).to_be_visible()
+    assert http.get("/files/uploads/合同/2026/a.txt").text == "terms"
 
 
 def test_an_upload_replaces_a_file_only_when_told_to(page, http):
@@ -69,10 +81,15 @@ def test_an_upload_replaces_a_file_only_when_told_to(page, http):
 def test_an_upload_shows_progress_and_says_why_it_is_refused_or_unreadable(page, tmp_path):
     (tmp_path / "big.txt").write_bytes(b"a" * 21 * 1024 * 1024)
     (tmp_path / "broken.pdf").write_bytes(b"%PDF-1.4 \0 and no more")
+    waiting = []
+    page.route("**/broken.pdf", lambda route: waiting.append(route), times=1)
     with page.expect_file_chooser() as chooser:
         button(page, "Attach files").click()
     chooser.value.set_files([tmp_path / "big.txt", tmp_path / "broken.pdf"])
     expect(page.get_by_role("progressbar", name="broken.pdf")).to_be_visible()
+    while not waiting:
+        page.wait_for_timeout(50)
+    waiting[0].continue_()
     expect(page.locator(".transfers li")).to_contain_text(["20 MB", "the assistant cannot read it"])
     expect(page.locator("#message")).to_have_value("/uploads/broken.pdf\n")
 

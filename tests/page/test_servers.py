@@ -49,3 +49,8 @@ def test_a_cluster_streams_rejoins_approves_fails_and_stops(browser):
         button(page, "Stop").click()
         expect(button(page, "Continue")).to_be_visible()
         never.set()
+
+        page.locator(".threads li").hover()
+        button(page, "Delete “Mail Li”").click()
+        button(page.get_by_role("dialog"), "Delete").click()
+        expect(page.get_by_text("No threads yet")).to_be_visible()

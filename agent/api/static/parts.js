@@ -58,7 +58,8 @@ export function useLoaded(load, inputs) {
     let isCurrent = true;
     load().then(
       (value) => isCurrent && setResult({ value }),
-      (error) => isCurrent && setResult({ error }),
+      (error) =>
+        isCurrent && setResult(({ value }) => ({ error, value: error.status === 0 ? value : undefined })),
     );
     return () => (isCurrent = false);
   }, [...inputs, attempt]);

@@ -46,7 +46,7 @@ export function changedByLastTurn({ messages, runs }) {
     .flatMap((reply) => reply.tool_calls ?? [])
     .filter(({ id, name }) => CHANGING_TOOLS.includes(name) && turn.results.has(id))
     .filter(({ id }) => !hasFailed(turn.results.get(id)))
-    .map(({ args }) => String(args.file_path));
+    .map(({ args }) => `/${args.file_path}`.replace(/\/+/g, "/").normalize());
   // What a subagent or an unsent mail wrote is in no call's arguments, so it is known by its time.
   const first = runs.findIndex((run) => (run.kwargs?.input ?? run.input)?.messages?.some?.(isAsked(turn)));
   const isDuringTurn = (time) =>

@@ -56,14 +56,12 @@ function Mount({ name, view }) {
 }
 
 function Folder({ path, view, empty }) {
-  const { value = [], standIn } = useLoaded(
-    () => list({ path, threadId: view.threadId }),
-    [state.filesVersion],
-  );
-  return (
-    standIn ||
-    (value.length ? html`<${Entries} entries=${value} view=${view} />` : html`<p class="hint">${empty}</p>`)
-  );
+  const { value, standIn } = useLoaded(() => list({ path, threadId: view.threadId }), [state.filesVersion]);
+  // While the server is out of reach, the last listing says more than the same error in every folder.
+  if (!value) return standIn;
+  return value.length
+    ? html`<${Entries} entries=${value} view=${view} />`
+    : html`<p class="hint">${empty}</p>`;
 }
 
 function Entries({ entries, view }) {
