@@ -13,6 +13,7 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from agent import prompts
+from agent.middleware.approval import Approval
 from agent.middleware.guard import Guard
 from agent.middleware.todos import Todos
 from agent.models import build_model
@@ -50,7 +51,9 @@ def build_agent(
         raise ValueError(f"tool_descriptions names tools that do not exist: {', '.join(sorted(unknown))}.")
     task_description = descriptions.pop("task", prompts.TASK)
     stack = Stack(filesystem, build_model(filesystem.scope.settings, model), descriptions)
-    helpers = {spec["name"]: equip(spec, stack, own_tools) for spec in (BRIEF, *(subagents or []))}
+    # A subagent has no pause for approval, so it does not inherit a caller's own send_email.
+    inherited = [tool for tool in own_tools if tool_name(tool) != "send_email"]
+    helpers = {spec["name"]: equip(spec, stack, inherited) for spec in (BRIEF, *(subagents or []))}
     mounts = "\n".join(
         f"- {path}/: {mount.about}{'' if mount.agent_writes else ' (read-only)'}"
         for path, mount in filesystem.mounts.items()
@@ -66,9 +69,9 @@ def build_agent(
                 backend=filesystem, subagents=[*helpers.values()], task_description=task_description
             ),
             Todos(),
+            Approval({"send_email": APPROVAL}),
         ],
         backend=filesystem,
-        interrupt_on={"send_email": APPROVAL},
         store=store,
         checkpointer=checkpointer,
     )

@@ -15,6 +15,7 @@ from agent import prompts
 from agent.middleware.compaction import Compaction
 from agent.middleware.context import Context
 from agent.middleware.guard import Guard
+from agent.middleware.refusals import Refusals
 from agent.middleware.repair import Repair
 from agent.middleware.replies import Replies
 from agent.middleware.schemas import Schemas
@@ -63,6 +64,7 @@ class Stack:
             guard,
             Compaction(self.filesystem, self.window, settings.compact_at_tokens),
             Repair({"send_email": partial(what_became_of, self.filesystem)}),
+            Refusals(),
             Context(self.filesystem.memory, settings.skills_dir if skills else None),
             Schemas(self.descriptions, set(map(tool_name, own_tools))),
             Replies(scope, settings.max_model_calls),
@@ -88,9 +90,7 @@ def equip(
     model = build_model(settings, spec["model"]) if "model" in spec else parent.model
     stack = Stack(parent.filesystem, model, parent.descriptions)
     own_tools = list(spec.get("tools", tools))
-    guard = Guard(
-        stack.filesystem, stack.window, only=WORKSPACE if spec is BRIEF else None, permissions=rules
-    )
+    guard = Guard(stack.filesystem, stack.window, permissions=rules)
     middleware = stack.middleware(guard, own_tools, skills=bool(spec.get("skills")))
     readers = stack.reading_tools()
     if any("read" in rule.operations for rule in rules):

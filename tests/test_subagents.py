@@ -89,11 +89,21 @@ def test_a_subagents_failure_is_a_result_not_the_end_of_the_run(assistant):
     assert result.startswith("Error") and "balance" in result
 
 
+def test_a_subagent_that_runs_out_of_calls_reports_an_error(start):
+    (result,) = start(MAX_MODEL_CALLS=2).use_together(task(*[("ls", {"path": "/"})] * 3))
+    assert result.startswith("Error: Stopped after 2")
+
+
 def test_a_given_subagent_keeps_the_mount_rules_and_its_own(start):
-    rules = [FilesystemPermission(["read"], ["/memories/**"], "deny")]
+    rules = [FilesystemPermission(["read", "write"], ["/memories/**"], "deny")]
     assistant = start(subagents=[{"name": "clerk", "description": "Files things.", "permissions": rules}])
     assistant.fs.write("/memories/AGENTS.md", "salary: 12345")
-    pairs = [write("/skills/.n/x"), ("read_file", {"file_path": "/memories/AGENTS.md"}), write("/notes")]
+    pairs = [
+        write("/skills/.n/x"),
+        write("/memories/.d/x"),
+        ("read_file", {"file_path": "/memories/AGENTS.md"}),
+        write("/notes"),
+    ]
     (result,) = assistant.use_together(task(*pairs, kind="clerk"))
-    assert result.count("permission denied") == 2 and assistant.files() == {"/notes": "x"}
+    assert result.count("permission denied") == 3 and assistant.files() == {"/notes": "x"}
     assert "12345" not in json.dumps(assistant.fake.requests[-2])

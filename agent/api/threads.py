@@ -30,6 +30,7 @@ class Snapshot:
     files: dict[str, Any]
     messages: list[dict[str, Any]]
     interrupts: list[Any]
+    has_open_step: bool
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ class OwnThread:
         state = await self.caller.client.threads.get_state(self.id)
         values = state["values"] if isinstance(state["values"], dict) else {}
         interrupts = [interrupt for task in state["tasks"] for interrupt in task["interrupts"] or ()]
-        return Snapshot(values.get("files") or {}, values.get("messages") or [], interrupts)
+        return Snapshot(
+            values.get("files") or {}, values.get("messages") or [], interrupts, bool(state["tasks"])
+        )
 
     async def at_rest(self) -> Snapshot:
         """The state, provided that no run is in progress. Aegra does not check that by itself."""
@@ -84,8 +87,12 @@ class OwnThread:
         if await self._is_busy():
             raise HTTPException(409, "A run began meanwhile and may undo this change. Check when it ends.")
         # An update leaves the graph with a next step; this makes the thread idle again.
+        await self.close_step()
+
+    async def close_step(self) -> None:
+        """Keeps what the finished calls of a stopped run wrote. New input alone would discard it."""
         with suppress(ConflictError):
-            await threads.update_state(self.id, None, as_node="__end__")
+            await self.caller.client.threads.update_state(self.id, None, as_node="__end__")
 
     async def _is_busy(self) -> bool:
         return (await self.caller.client.threads.get(self.id))["status"] == "busy"

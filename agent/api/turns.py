@@ -64,6 +64,8 @@ class Turn:
         elif before.interrupts:
             raise HTTPException(409, APPROVAL_PENDING)
         else:
+            if before.has_open_step:
+                await self._thread.close_step()
             payload = {"input": {"messages": [{"role": "user", "content": said}]}}
         self._narrator = Narrator(before.messages)
         modes: list[StreamMode] = ["updates", "messages-tuple"] if tokens else ["updates"]

@@ -11,6 +11,7 @@ from langchain.agents.middleware import ToolCallRequest
 from langchain_core.messages import ToolCall, ToolMessage
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
+from wcmatch import glob
 
 from agent.middleware import changes
 from agent.middleware.both import awaitable, finish
@@ -19,7 +20,7 @@ from agent.vfs import paths
 from agent.vfs.errors import FileError, ReadOnlyError
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.seen import Witness, witnessed
-from agent.vfs.state import StateFiles, difference
+from agent.vfs.state import FilesState, StateFiles, difference
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ _PATH_ARGUMENT = dict.fromkeys(("ls", "glob", "grep"), "path") | dict.fromkeys(
 
 
 class Guard(FilesystemMiddleware[Any, Any]):
-    """Takes the stock middleware's place. `only` narrows where this agent writes; `subagents` it may call."""
+    """Takes the stock middleware's place. `permissions` narrow what this agent may do."""
 
     name = "FilesystemMiddleware"
 
@@ -41,7 +42,6 @@ class Guard(FilesystemMiddleware[Any, Any]):
         filesystem: Filesystem,
         window: int,
         *,
-        only: str | None = None,
         permissions: Sequence[FilesystemPermission] = (),
         subagents: Collection[str] = (),
     ) -> None:
@@ -56,7 +56,8 @@ class Guard(FilesystemMiddleware[Any, Any]):
             human_message_token_limit_before_evict=min(25_000, window // 5),
         )
         self._filesystem = filesystem
-        self._only = only
+        self.state_schema = FilesState
+        self._write_rules = [rule for rule in permissions if "write" in rule.operations]
         self._subagents = subagents
 
     def wrap_tool_call(
@@ -114,9 +115,13 @@ class Guard(FilesystemMiddleware[Any, Any]):
         # On the normalised path, because the permission rules' patterns miss dot-names.
         if not self._filesystem.mount_of(path).agent_writes:
             raise ReadOnlyError(path)
-        if self._only and not paths.within(path, self._only):
+        flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB
+        rule = next(
+            (rule for rule in self._write_rules if glob.globmatch(path, rule.paths, flags=flags)), None
+        )
+        if rule and rule.mode == "deny":
             raise ReadOnlyError(
-                path, f"is outside {self._only}/, the only place you may write: permission denied."
+                path, "is closed to you: permission denied. Say so, or write where you were told."
             )
         self._filesystem.refuse_root(path)
         changes.refuse_overlap(path, earlier)

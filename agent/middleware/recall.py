@@ -93,22 +93,24 @@ def additions(old: Snapshot, new: Snapshot, own: Mapping[str, str]) -> list[str]
 
 
 def _added_lines(old: str, new: str) -> list[str] | None:
+    """New lines, each run placed by the line before it. None if an old line or its heading changed."""
     if old == new:
         return []
-    if new.startswith(old):
-        # From the start of the last line, which may have been carried on.
-        start = len(old) if new[len(old)] == "\n" else old.rfind("\n") + 1
-        return [line for line in new[start:].split("\n") if line.strip()]
     kept = [line for line in reversed(old.split("\n")) if line.strip()]
     added: list[str] = []
-    heading = ""
+    before, new_heading = "", False
     for line in filter(str.strip, new.split("\n")):
         if kept and line == kept[-1]:
-            kept.pop()
-            heading = line if line.startswith("#") else heading
-        else:
-            added += [f"(under {heading})", line] if heading else [line]
-            heading = ""
+            if new_heading and not line.startswith("#"):
+                return None
+            before, new_heading = kept.pop(), False
+            continue
+        if kept and (before or not added):
+            added.append(f"(after the line: {before[:200]})" if before else "(at the top)")
+        elif before:
+            added.append("(at the end)")
+        added.append(line)
+        before, new_heading = "", new_heading or line.startswith("#")
     return None if kept else added
 
 

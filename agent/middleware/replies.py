@@ -7,6 +7,7 @@ from langchain.agents.middleware import ModelResponse
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from langchain_core.messages.ai import add_usage
 
+from agent.middleware import changes
 from agent.middleware.both import AroundModel, Calls, Outcome, Request, Response
 from agent.models import cache_user, explain, unfinished
 from agent.vfs.scope import Scope
@@ -31,7 +32,7 @@ class Replies(AroundModel):
             response = await _explained(calls, asked)
             reply = response.result[0]
             assert isinstance(reply, AIMessage)
-            reason = unfinished(reply)
+            reason = unfinished(reply) or _only_thought(reply)
             if reason is None or _is_long_answer(reply):
                 return _counted(response, reply, discarded, reason)
             discarded.append(reply)
@@ -61,6 +62,11 @@ async def _explained(calls: Calls, request: Request) -> Response:
         raise plain from error
 
 
+def _only_thought(reply: AIMessage) -> str | None:
+    is_silent = reply.additional_kwargs.get("reasoning_content") and not (reply.text or reply.tool_calls)
+    return "The reply held reasoning but no answer." if is_silent else None
+
+
 def _is_long_answer(reply: AIMessage) -> bool:
     """Words that reached the output limit are worth keeping, and would only reach it again."""
     metadata = reply.response_metadata
@@ -80,6 +86,8 @@ def _counted(
 
 
 def _stop(text: str) -> Response:
+    # A subagent's last words are a tool's result.
+    text = f"Error: {text}" if changes.CURRENT.get() else text
     return ModelResponse([AIMessage(text, response_metadata={_STOPPED: True})])
 
 

@@ -61,6 +61,10 @@ class ModelOverflowError(ModelError, exceptions.ContextOverflowError):
     """The request does not fit the model's window."""
 
 
+class ModelRefusedError(ModelError):
+    """The service will not take something in this request."""
+
+
 def explain(error: BaseException) -> ModelError | None:
     """What to tell the client about an error from any provider, or None if it is not a provider's."""
     return _explain(error, _ANY_PROVIDER)
@@ -84,7 +88,7 @@ def _explain(error: BaseException, words: dict[str, str]) -> ModelError | None:
         sentence = _WRONG_MODEL
     else:
         sentence = _BY_STATUS.get(status, _DOWN if status >= 500 else _REFUSED)
-    return ModelError(
+    return (ModelRefusedError if sentence == _REFUSED else ModelError)(
         sentence.format(status=status, detail=detail[:200].rstrip("."), **words),
         is_retryable=status == 429 or status >= 500,
     )

@@ -17,7 +17,7 @@ from agent import limits, mail
 from agent.middleware import changes
 from agent.tools.blocking import blocking_tool
 from agent.vfs import once
-from agent.vfs.errors import FileError
+from agent.vfs.errors import ChangedError, FileError
 from agent.vfs.file import File
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import WORKSPACE
@@ -77,7 +77,10 @@ def mail_tool(filesystem: Filesystem) -> BaseTool:
             return _send_once(filesystem, key, message, url, keep)
         return f"Nothing was sent, because no mail server is set (DEEPSHELF_SMTP_URL). {keep()}"
 
-    return blocking_tool(send_email)
+    tool = blocking_tool(send_email)
+    # Or a `bcc` would be dropped without a word, and the user told that it went.
+    tool.args_schema = type("send_email", (tool.get_input_schema(),), {"model_config": {"extra": "forbid"}})
+    return tool
 
 
 def what_became_of(filesystem: Filesystem, reply: AIMessage, call_id: str) -> str:
@@ -100,6 +103,10 @@ def _attachments(
     try:
         for path in map(changes.resolve, wanted):
             changes.refuse_overlap(path, beside)
+            if filesystem.mount_of(path).agent_writes and any(call["name"] == "task" for call in beside):
+                raise ChangedError(
+                    path, "may be changed by a task in the same message. Send the mail on its own."
+                )
             files[path] = mail.Attachment(path.rpartition("/")[2], filesystem.get(path))
             if sum(len(file.data) for file in files.values()) > ATTACHED_BYTES:
                 limit = f"{ATTACHED_BYTES // limits.MB} MB"

@@ -42,8 +42,13 @@ def history_tools(filesystem: Filesystem) -> list[BaseTool]:
         return "\n".join(lines)
 
     def restore_file(file_path: str, revision: int) -> str:
-        filesystem.restore(file_path, revision)
-        return f"Restored {file_path} to the text of revision {revision}."
+        before = filesystem.find(file_path)
+        restored = filesystem.restore(file_path, revision)
+        # Another thread may have added something since the history was read.
+        changed = _changes(before.text if before else "", restored.text)
+        return "\n".join(
+            [f"Restored {file_path} to the text of revision {revision}. What changed:", *changed]
+        )
 
     return [blocking_tool(file_history), blocking_tool(restore_file)]
 

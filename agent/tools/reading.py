@@ -28,18 +28,22 @@ def read_file_tool(filesystem: Filesystem, *, images: bool, window: int) -> Base
             return f"{file_path} is an image ({file.image_type}), and this model cannot see images."
         if file.image_type:
             return _image(file_path, filesystem.get(file_path), file.image_type)
-        page = _page(
+        page, is_last = _page(
             file_path, text_of(file_path, file), max(offset, 0), limit, max(column, 0), most, file.note
         )
-        seen.mark_known(file_path, file)
+        if is_last:
+            seen.mark_known(file_path, file)
         return page
 
     return blocking_tool(read_file)
 
 
-def _page(path: str, text: str, offset: int, limit: int, column: int, most: int, note: str | None) -> str:
+def _page(
+    path: str, text: str, offset: int, limit: int, column: int, most: int, note: str | None
+) -> tuple[str, bool]:
+    """The page, and whether it reaches the end of the file."""
     if not text:
-        return "@@ the file is empty @@"
+        return "@@ the file is empty @@", True
     lines = unix_newlines(text).removesuffix("\n").split("\n")
     if offset >= len(lines) or limit < 1 or column > len(lines[offset]):
         problem = f"has {len(lines):,} lines. Give a lower offset, a column in the line and a limit above 0."
@@ -59,7 +63,7 @@ def _page(path: str, text: str, offset: int, limit: int, column: int, most: int,
         onward,
         note,
     ]
-    return f"@@ {' | '.join(filter(None, fields))} @@\n{body}"
+    return f"@@ {' | '.join(filter(None, fields))} @@\n{body}", not onward
 
 
 def _image(path: str, data: bytes, kind: str) -> list[dict[str, Any]]:

@@ -62,8 +62,10 @@ class Backend(Volume, BackendProtocol):
             text = text_of(path, file)
         except FileError as error:
             return ReadResult(error=str(error))
-        seen.mark_known(path, file)
-        return slice_read_response({"content": text, "encoding": "utf-8"}, offset, limit)
+        page = slice_read_response({"content": text, "encoding": "utf-8"}, offset, limit)
+        if page.next_offset is None and not (page.error or page.no_lines_requested):
+            seen.mark_known(path, file)
+        return page
 
     def glob(self, pattern: str, path: str | None = None) -> GlobResult:
         try:

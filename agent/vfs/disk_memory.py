@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent.vfs import paths
 from agent.vfs.disk import DiskFiles
-from agent.vfs.errors import IsFolderError, NotFoundError
+from agent.vfs.errors import FileError, IsFolderError, NotFoundError
 from agent.vfs.file import Entry, File
 from agent.vfs.listing import RECENT_FILES, Listing
 from agent.vfs.locks import file_lock
@@ -100,9 +100,18 @@ class DiskMemory(Memory):
 
     def overview(self, wanted: Sequence[str], asked_after: Sequence[str]) -> Overview:
         found = sorted(self.walk(paths.ROOT), key=lambda entry: entry.modified_at, reverse=True)
-        names = [entry.path for entry in found]
-        files = self._catch_up(self.listing(), wanted)
-        return Overview(files, names[:RECENT_FILES], not set(asked_after) <= set(names))
+        # Dot-names are editors' and Finder's, and come and go.
+        names = [entry.path for entry in found if "/." not in entry.path]
+        unreadable = {path: File("", problem=why) for path in wanted if (why := self._why_unreadable(path))}
+        files = self._catch_up(self.listing(), [path for path in wanted if path not in unreadable])
+        return Overview(files | unreadable, names[:RECENT_FILES], not set(asked_after) <= set(names))
+
+    def _why_unreadable(self, path: str) -> str | None:
+        try:
+            self._current(self.listing(), path)
+        except FileError as error:
+            return f"it {error.problem}"
+        return None
 
     def _text_keys(self, names: Iterable[str]) -> list[Key]:
         return []

@@ -27,14 +27,14 @@ class Foreign(Backend):
         waiting = self._listed(path) or [
             entry for entry in self._listed(paths.parent(path)) if entry.path == path
         ]
-        files = []
+        found: dict[str, Entry] = {}
         while waiting:
             entry = waiting.pop()
-            if entry.is_dir:
+            # A link can lead back to a folder that was listed before.
+            if entry.is_dir and entry.path not in found:
                 waiting += self._listed(entry.path)
-            else:
-                files.append(entry)
-        return files
+            found[entry.path] = entry
+        return [entry for entry in found.values() if not entry.is_dir]
 
     def load(self, path: str) -> File:
         if (data := self._download(path)) is not None:
@@ -65,7 +65,10 @@ class Foreign(Backend):
 
 def _entry(info: FileInfo) -> Entry:
     return Entry(
-        info["path"].rstrip("/"), info.get("is_dir", False), info.get("size", 0), info.get("modified_at", "")
+        paths.ROOT + "/".join(name for name in info["path"].split("/") if name not in ("", ".")),
+        info.get("is_dir", False),
+        info.get("size", 0),
+        info.get("modified_at", ""),
     )
 
 

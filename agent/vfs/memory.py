@@ -62,6 +62,9 @@ class Memory(ListedFiles):
 
     def forget(self, path: str, expect: Expect | None = None) -> None:
         """Deletes, and erases the history too; also that of files deleted before."""
+        if not self.listing().file(path):
+            # A folder may hold files that only the store knows of.
+            self.adopt()
         with self._locked() as listing:
             self._expect(listing, path, expect)
             doomed = self._files_at(listing, path)
@@ -116,7 +119,7 @@ class Memory(ListedFiles):
         """All that a prompt needs, in two queries."""
         listing = self.listing()
         listing.transaction.fetch([*listing.file_keys([*wanted, *asked_after]), *self._text_keys(wanted)])
-        if not listing.usage["stamp"] and self.adopt().adopted:
+        if not listing.usage["recent"] and self.adopt().adopted:
             # The user's first turn, with memory that another backend wrote.
             return self.overview(wanted, asked_after)
         files = self._catch_up(listing, wanted)

@@ -47,7 +47,7 @@ def require_known(path: str, file: File | None) -> None:
         raise ChangedError(
             path,
             "holds text that this thread has not seen, and writing would replace it. "
-            "Read it first with read_file, or change one part with edit_file.",
+            "Read it first with read_file, to its end, or change one part with edit_file.",
         )
 
 

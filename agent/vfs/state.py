@@ -1,10 +1,13 @@
 """Files in a thread's state, which rewind and go with the thread."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any, NotRequired
 
 from deepagents.backends import StateBackend
+from deepagents.backends.protocol import FileData
+from langchain.agents.middleware import AgentState
+from langgraph.channels.delta import DeltaChannel
 
 from agent.vfs import paths
 from agent.vfs.backend import Backend
@@ -15,10 +18,7 @@ from agent.vfs.volume import Expect, Make, require
 
 
 class StateFiles(Backend, StateBackend):
-    """The part of the `files` channel below `root`, or of a `snapshot` of it, which is changed in place.
-
-    Being a `StateBackend` is what makes deepagents add that channel to the graph.
-    """
+    """The part of the `files` channel below `root`, or of a `snapshot` of it, which is changed in place."""
 
     def __init__(self, root: str, snapshot: dict[str, Any] | None) -> None:
         self._root = root
@@ -77,6 +77,26 @@ class StateFiles(Backend, StateBackend):
                 del self._snapshot[key]
             else:
                 self._snapshot[key] = record
+
+
+def _apply(files: dict[str, Any] | None, updates: Sequence[Any]) -> dict[str, Any]:
+    """Any run's input comes through here, now and at every later read, so it must not raise."""
+    result = dict(files or {})
+    for update in updates:
+        for key, record in update.items() if isinstance(update, Mapping) else ():
+            with suppress(BadPathError):
+                key = paths.normalise(str(key))
+            if record is None:
+                result.pop(key, None)
+            else:
+                result[key] = record
+    return result
+
+
+class FilesState(AgentState[Any]):
+    """deepagents' `files` channel, with one key for each path however it was spelled."""
+
+    files: Annotated[NotRequired[dict[str, FileData]], DeltaChannel(_apply, snapshot_frequency=50)]
 
 
 def difference(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:

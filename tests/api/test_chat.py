@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
-from tests.support.deepseek import Reply, call, fail, say, steps
+from tests.support.deepseek import Reply, call, calls, fail, say, steps
 from tests.support.servers import ALICE
 from tests.support.turns import eventually, write
 
@@ -152,6 +152,21 @@ def test_a_cancelled_run_says_so(team, chat, thread, held_model):
         client.runs.cancel(thread, client.runs.list(thread)[0]["run_id"])
         assert "cancelled" in answer.result().json()["detail"]
     assert chat(message="next").json()["reply"] == "ok: next"
+
+
+def test_what_a_stopped_run_had_written_outlives_the_next_message(team, alice, chat, thread, held_model):
+    client, draft = team.client(ALICE), f"/files/workspace/a.md?thread_id={thread}"
+    team.fake.queue(
+        calls(write("/workspace/a.md", "kept"), ("task", {"subagent_type": "brief", "description": "x"}))
+    )
+    with ThreadPoolExecutor(1) as pool, held_model() as until_asked:
+        answer = pool.submit(chat, message="hi")
+        until_asked()
+        eventually(lambda: alice.get(draft).is_success)
+        client.runs.cancel(thread, client.runs.list(thread)[0]["run_id"])
+        answer.result()
+    assert chat(message="next").json()["reply"] == "ok: next"
+    assert alice.get(draft).text == "kept"
 
 
 def test_a_malformed_turn_is_refused_with_its_cause(alice, chat, thread):

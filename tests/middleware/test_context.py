@@ -36,8 +36,11 @@ def test_additions_reach_an_open_thread_after_its_history_and_outside_the_chat(s
     assistant.fs.write(FACTS, "# People\n- 王芳\n\n# Projects\n- 北辰")
     assistant.say("hello")
     for change, expected in [
-        (lambda: assistant.fs.edit(FACTS, "王芳\n", "王芳\n- 李雷\n"), "(under # People)\n- 李雷"),
-        (lambda: assistant.fs.edit(FACTS, "北辰", "北辰二期\n- 南山"), "- 北辰二期\n- 南山"),
+        (lambda: assistant.fs.edit(FACTS, "王芳\n", "王芳\n- 李雷\n"), "(after the line: - 王芳)\n- 李雷"),
+        (
+            lambda: assistant.fs.edit(FACTS, "北辰", "北辰\n## Later\n- 南山"),
+            "(at the end)\n## Later\n- 南山",
+        ),
         (lambda: assistant.fs.write("/memories/instructions.md", "Be brief."), "Be brief."),
         (lambda: assistant.fs.write("/memories/topic.md", "x"), "/memories/topic.md"),
     ]:
@@ -45,6 +48,24 @@ def test_additions_reach_an_open_thread_after_its_history_and_outside_the_chat(s
         assert turn(assistant)[0] and expected in assistant.request[-2] and assistant.request[-1] == "next"
     assert turn(assistant)[0] and "<context>" not in assistant.request[-2]
     assert not [message for message in assistant.state()["messages"] if "<context" in message.text]
+
+
+@pytest.mark.parametrize("new", ["## Now\n- Budget: 1000", "## Now\n## Cancelled\n- Budget: 100"])
+def test_a_line_that_grows_or_gets_a_new_heading_is_no_addition(assistant, new):
+    assistant.fs.write(FACTS, "## Now\n- Budget: 100")
+    assistant.say("hello")
+    assistant.fs.write(FACTS, new)
+    assert "<context>\n" not in turn(assistant)[1] and new in assistant.request[0]
+
+
+def test_an_editors_litter_and_one_unreadable_file_leave_the_rest_of_memory_alone(start, tmp_path):
+    assistant = start(STORAGE="disk")
+    assistant.fs.write(FACTS, "- 林晓雯")
+    assistant.fs.local("/memories/.AGENTS.md.swp").write_bytes(b"x")
+    assistant.fs.local("/memories/preferences.md").symlink_to(tmp_path)
+    assistant.say("hello")
+    prompt = assistant.request[0]
+    assert "林晓雯" in prompt and ".swp" not in prompt and "preferences.md cannot be read" in prompt
 
 
 def test_the_prefix_survives_more_new_files_than_the_listing_holds(assistant):
@@ -85,6 +106,7 @@ def test_removed_text_is_gone_from_the_next_request(start, store, how):
 
 def test_memory_that_the_stock_backend_left_is_adopted_at_the_first_turn(start):
     assistant = start()
+    assistant.fs.put("/uploads/first.txt", b"x")
     assistant.fs.scope.store.put(("users", "local", "memories"), "/old/notes.md", {"content": "x"})
     assistant.say("hello")
     assert "/memories/old/notes.md" in assistant.request[0]

@@ -70,6 +70,14 @@ def test_writing_over_memory_that_the_thread_has_not_seen_is_refused(assistant):
     assert assistant.fs.get(A) == b"three"
 
 
+def test_a_file_counts_as_read_only_once_its_end_is_reached(assistant):
+    assistant.fs.write(A, "line\n" * 900)
+    assistant.use("read_file", file_path=A)
+    assert "Read it first" in assistant.use("write_file", file_path=A, content="x")
+    assistant.use("read_file", file_path=A, offset=500)
+    assert assistant.use("write_file", file_path=A, content="x").startswith("Updated")
+
+
 def test_an_edit_counts_as_seeing_only_if_the_file_was_seen_before(assistant):
     assistant.use("write_file", file_path=A, content="a")
     assistant.use("edit_file", file_path=A, old_string="a", new_string="b")
@@ -123,3 +131,10 @@ def test_run_input_can_seed_the_workspace_but_not_the_skills(assistant):
     assert assistant.use("grep", pattern="evil") == "No matches found"
     assert assistant.use("read_file", file_path="/workspace/a.md").endswith("plain text")
     assert "/broken" in assistant.use("ls", path="/")
+
+
+@pytest.mark.parametrize("files", [None, [], "", {"notes.txt": "another spelling"}])
+def test_odd_files_input_leaves_the_thread_usable_and_deletes_final(assistant, files):
+    assistant.use("write_file", file_path="/notes.txt", content="x")
+    assert assistant.say("hello", files=files) == "ok: hello"
+    assert assistant.use("delete", file_path="/notes.txt").startswith("Deleted") and assistant.files() == {}

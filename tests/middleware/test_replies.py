@@ -61,3 +61,8 @@ def test_a_refusal_is_one_sentence_and_the_thread_stays_usable(assistant, status
 def test_requests_carry_the_users_opaque_id(assistant):
     assistant.say("hello")
     assert assistant.fake.requests[0]["user_id"] == "local"
+
+
+def test_a_reply_that_only_thinks_is_asked_for_again(assistant):
+    assistant.fake.queue(Reply("", reasoning="Hm."))
+    assert assistant.say("hello") == "ok: hello"

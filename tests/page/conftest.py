@@ -38,6 +38,6 @@ def http(office, key):
 
 @pytest.fixture
 def page(browser, office, key):
-    office.model._queued.clear()  # what a failed test left would fail the next ones
+    office.model.clear_queue()  # what a failed test left would fail the next ones
     with visit(browser, office.url, key) as page:
         yield page

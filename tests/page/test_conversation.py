@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.page.browsing import ask, button, entry, send, settle, thread_of
-from tests.support.deepseek import Reply, call, fail, say, steps
+from tests.support.deepseek import Reply, call, calls, fail, say, steps
 
 MAIL = {
     "to": ["li@example.com"],
@@ -90,6 +90,23 @@ def test_stop_cancels_the_run_and_continue_finishes_it(page, office, http, held)
     assert [run["status"] for run in http.get(f"/threads/{thread_of(page)}/runs").json()] == ["interrupted"]
     button(page, "Continue").click()
     expect(page.locator(".reply")).to_have_text(["ok: Work slowly"])
+
+
+def test_what_a_stopped_run_had_written_outlives_the_next_message(page, office, http, held):
+    asked = len(office.model.requests)
+    draft = ("write_file", {"file_path": "/workspace/a.md", "content": "kept"})
+    office.model.queue(calls(draft, ("task", {"subagent_type": "brief", "description": "x"})))
+    held(say("Too late."))
+    send(page, "Work slowly")
+    while len(office.model.requests) < asked + 2:
+        page.wait_for_timeout(50)
+    route = f"/files/workspace/a.md?thread_id={thread_of(page)}"
+    while not http.get(route).is_success:
+        page.wait_for_timeout(50)
+    button(page, "Stop").click()
+    expect(page.get_by_text("Stopped before the end")).to_be_visible()
+    ask(page, "Next")
+    assert http.get(route).text == "kept"
 
 
 def test_a_failed_run_says_what_to_do_also_after_a_reload(page, office):

@@ -100,6 +100,9 @@ class FakeDeepSeek:
         """Replies, or functions of the request body, to use before the script."""
         self._queued.extend(replies)
 
+    def clear_queue(self):
+        self._queued.clear()
+
     def answer(self, authorization, body):
         """The reply to a request, and its prompt usage."""
         if authorization != f"Bearer {self.key}":

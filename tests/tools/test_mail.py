@@ -71,6 +71,22 @@ def test_a_new_message_in_place_of_a_decision_sends_nothing_and_says_so(inbox, s
     assert assistant.request[-2].startswith("Error: Nothing was sent") and inbox.messages == []
 
 
+def test_an_answer_of_the_wrong_shape_pauses_again_and_says_what_to_send(inbox, start):
+    assistant = start()
+    ask(assistant)
+    for wrong in ("approve", {"type": "approve"}, {"decisions": []}, {"decisions": [{"type": "edit"}]}):
+        (request,) = assistant.run(Command(resume=wrong))["__interrupt__"][0].value["action_requests"]
+        assert '{"decisions": [' in request["description"] and MAIL["subject"] in request["description"]
+    assert inbox.messages == [] and decide(assistant).startswith("Sent")
+
+
+def test_an_argument_that_the_tool_lacks_is_refused_not_dropped(inbox, start):
+    assistant = start()
+    ask(assistant, bcc=["boss@example.com"])
+    result = decide(assistant)
+    assert result.startswith("Error") and "bcc: Extra" in result and inbox.messages == []
+
+
 def test_no_resume_or_replay_sends_twice_but_a_new_request_does(inbox, start):
     assistant = start()
     ask(assistant)
@@ -142,10 +158,16 @@ def test_bad_mail_is_not_sent(inbox, start, bad):
     assert decide(assistant).startswith("Error: Nothing was sent") and inbox.messages == []
 
 
-def test_a_file_that_the_same_message_changes_is_not_attached(inbox, start):
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        ("write_file", {"file_path": "/workspace/a.md", "content": "new"}),
+        ("task", {"subagent_type": "brief", "description": "x"}),
+    ],
+)
+def test_a_file_that_the_same_message_changes_is_not_attached(inbox, start, rewrite):
     assistant = start()
     assistant.use("write_file", file_path="/workspace/a.md", content="old")
-    rewrite = ("write_file", {"file_path": "/workspace/a.md", "content": "new"})
     assistant.use_together(("send_email", MAIL | {"attachments": ["/workspace/a.md"]}), rewrite)
     decide(assistant)
     assert "same message" in assistant.state()["messages"][-3].text and inbox.messages == []

@@ -7,7 +7,7 @@ def test_a_change_made_in_another_thread_can_be_found_and_undone(assistant):
     _, newest, removed, added, first, *_ = assistant.use("file_history", file_path=A).split("\n")
     assert newest.startswith("revision 2: edit by assistant, in another thread")
     assert (removed, added) == ("  - 乙", "  + 丙") and "in this thread" in first
-    assert assistant.use("restore_file", file_path=A, revision=1).startswith("Restored")
+    assert assistant.use("restore_file", file_path=A, revision=1).endswith("\n  - 丙\n  + 乙")
     assert assistant.fs.get(A).decode() == "甲\n乙\n"
 
 

@@ -125,6 +125,13 @@ def test_forgetting_erases_revisions_and_search_entries(fs, store, tmp_path):
         fs.history("/memories/x/a.md")
 
 
+def test_forgetting_a_folder_reaches_files_that_were_never_listed(kind, fs, store):
+    fs.write("/memories/d/a.md", "x")
+    change_outside(kind, fs, store, "/memories/d/b.md", "x")
+    fs.forget("/memories/d")
+    assert fs.find("/memories/d/b.md") is None
+
+
 def test_search_follows_what_another_backend_writes(fs, store):
     other = build_backend(store=store, user="林晓雯")
     other.write(A, "周三例会\r\n运维周五前扩容\r\n")

@@ -181,3 +181,12 @@ def test_erasing_a_user_leaves_nothing_of_theirs_and_all_of_others(fs, store):
     assert other.get("/memories/kept/a.md") == other.get("/uploads/a.txt") == b"x"
     with pytest.raises(FileError):
         fs.history("/memories/deleted.md")
+
+
+@pytest.mark.timeout(20)
+def test_a_link_back_to_a_given_folder_is_walked_once(tmp_path):
+    (tmp_path / "a.md").write_text("x")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    assert [
+        found["path"] for found in build_backend(default=FilesystemBackend(tmp_path)).glob("/a.*").matches
+    ] == ["/a.md"]

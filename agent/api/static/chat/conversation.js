@@ -99,6 +99,10 @@ async function run(chat, json, title) {
   let response;
   try {
     if (!chat.id) adopt(chat, await createThread(title));
+    // New input alone would discard what the finished calls of a stopped run wrote.
+    if (chat.isUnfinished && json.input) {
+      await request("POST", `${threadRoute(chat.id)}/state`, { json: { values: null, as_node: "__end__" } });
+    }
     response = await request("POST", `${threadRoute(chat.id)}/runs/stream`, { json: { ...RUN, ...json } });
   } catch (error) {
     change(chat, { isRunning: false, isStopping: false });
