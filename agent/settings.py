@@ -1,6 +1,7 @@
 """Every setting, read from the environment and checked in one place. `.env.example` explains them."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -145,6 +146,11 @@ def _api_keys(value: str | None) -> dict[str, str]:
         name, _, key = (part.strip() for part in entry.rpartition(":"))
         if not name or not key or not key.isascii():
             raise SettingsError(f"Entry {position} of DEEPSHELF_API_KEYS is not name:key with an ASCII key.")
+        if re.search(r"[:：].*[，、；;\s]", name):
+            # Two entries read as one would show the first key to the second user, as their name.
+            raise SettingsError(
+                f"Entry {position} of DEEPSHELF_API_KEYS holds two; divide them with an ASCII comma."
+            )
         if names.setdefault(key, name) != name:
             raise SettingsError(f"DEEPSHELF_API_KEYS gives {names[key]!r} and {name!r} the same key.")
     return names

@@ -27,6 +27,8 @@ def test_either_name_of_the_endpoint_is_taken():
         ("SKILLS_DIR", "no/such/folder"),
         ("API_KEYS", "hunter2"),
         ("API_KEYS", "a:hunter2,b:hunter2"),
+        ("API_KEYS", "a:hunter2，b:other"),
+        ("API_KEYS", "a:hunter2; b:other"),
         ("JWKS_URL", "https://localhost/keys"),
         ("LOCK_URL", "mysql://a:hunter2@localhost"),
         ("SMTP_URL", "smtp://a:hunter2@localhost:port"),

@@ -6,6 +6,9 @@ from typing import Annotated, Any, Literal
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field
 
+# Without these the tool would fail, and the approval be used up.
+_REQUIRED = {"send_email": {"to", "subject", "body"}}
+
 
 class Approval(BaseModel):
     name: str = Field(description="The tool that waits to run.")
@@ -46,7 +49,7 @@ def pending(interrupts: Sequence[Any]) -> list[Approval]:
 
 
 def resume_with(decisions: Sequence[Decision], interrupts: Sequence[Any]) -> dict[str, Any]:
-    """The value that resumes the run. The graph saves an answer before it checks it, so that is done here."""
+    """The value that resumes the run. Checked here, since the graph would only pause again."""
     approvals = pending(interrupts)
     if not approvals:
         raise HTTPException(409, "Nothing in this thread is waiting for an approval. Send a message instead.")
@@ -71,6 +74,10 @@ def _check(decision: Decision, approval: Approval) -> None:
         raise HTTPException(
             422, f"An edit changes arguments only: edited_action.name must be {approval.name}."
         )
+    if isinstance(decision, Edit) and (
+        missing := _REQUIRED.get(approval.name, set()) - decision.edited_action.args.keys()
+    ):
+        raise HTTPException(422, f"An edit gives all arguments; this one lacks {', '.join(sorted(missing))}.")
 
 
 def _approvals(interrupt: Any) -> list[Approval]:

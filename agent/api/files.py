@@ -48,6 +48,7 @@ class _Download:
     version: str
 
 
+@router.head("/files/{path:virtual}", include_in_schema=False)
 @router.get("/files/{path:virtual}", response_model=FolderListing, responses={200: raw_body(_BYTES)})
 async def get_file(
     place: At,

@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 # A message as long as the largest file, with each Chinese character escaped.
 JSON_BYTES = 2 * limits.FILE_BYTES
 
+_NOT_JSON = "The body must be JSON in UTF-8, sent with Content-Type: application/json."
 _STATUS: dict[type[errors.FileError], int] = {
     errors.ReadOnlyError: 403,
     errors.NotFoundError: 404,
@@ -89,6 +90,8 @@ class _Route(APIRoute):
 
 def refusal(error: Exception) -> HTTPException:
     """The status and the sentence for whatever a route raises."""
+    if isinstance(error, Refused) and isinstance(error.__cause__, UnicodeDecodeError):
+        return HTTPException(422, _NOT_JSON)
     if isinstance(error, Refused):
         return HTTPException(error.status_code, error.detail, error.headers)
     if isinstance(error, errors.FileError):
@@ -111,7 +114,7 @@ def refusal(error: Exception) -> HTTPException:
 def _summary(error: RequestValidationError) -> str:
     found = error.errors()
     if isinstance(error.body, bytes) or found[0]["type"] == "json_invalid":
-        return "The body must be JSON in UTF-8, sent with Content-Type: application/json."
+        return _NOT_JSON
     problems = (f"{'.'.join(map(str, each['loc'][1:] or each['loc']))}: {each['msg']}" for each in found[:5])
     return "; ".join(problems)
 

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from agent.documents.number_formats import show_stored
 from agent.documents.numbering import label
 from agent.documents.package import Package, value
-from agent.documents.result import MERGED, table, with_address
+from agent.documents.result import MERGED, marked, table, with_address
 
 PICTURES = "Text inside pictures and embedded objects is not read."
 
@@ -58,6 +58,8 @@ class Drawings:
 
     def _run(self, run: Element) -> str:
         text = "\n" if run.tag == "br" else "".join(piece.text or "" for piece in run.iter("t"))
+        struck = value(run, "rPr", "strike") in ("sngStrike", "dblStrike")
+        text = marked(text, struck=struck, raised=(value(run, "rPr", "baseline") or "0")[0] in "123456789")
         return with_address(text, self.package.target(self.part, value(run, "rPr/hlinkClick", "r:id")))
 
     def _cell(self, cell: Element) -> str:

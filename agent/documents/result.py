@@ -105,3 +105,13 @@ def require_words(result: Extracted, heading: str = "") -> Extracted:
             "The file holds only pictures, as a scan does. Run OCR on it and upload the result."
         )
     return Extracted(note="The file is empty.")
+
+
+def marked(text: str, *, struck: bool, raised: bool, hidden: bool = False) -> str:
+    """Run together with its neighbours, a struck-out 100 before 80 would read as 10080, and 10² as 102."""
+    if not text.strip():
+        return text
+    if raised and text[0] in "0123456789+-−":
+        text = f"^{text}"
+    text = f"~~{text}~~" if struck else text
+    return f"[hidden: {text}]" if hidden else text

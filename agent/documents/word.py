@@ -9,7 +9,16 @@ from agent.documents import html, mail, sniff
 from agent.documents.drawings import Drawings
 from agent.documents.numbering import Numbering
 from agent.documents.package import Package, value
-from agent.documents.result import MERGED, Extracted, assemble, bounded, require_words, table, with_address
+from agent.documents.result import (
+    MERGED,
+    Extracted,
+    assemble,
+    bounded,
+    marked,
+    require_words,
+    table,
+    with_address,
+)
 
 _TRACKED = "Tracked changes are shown as if they were all accepted."
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -108,6 +117,13 @@ class _Part:
         match element.tag:
             case "t":
                 return element.text or ""
+            case "r" if (look := element.find("rPr")) is not None:
+                on = {trait.tag for trait in look if trait.get("val") not in ("0", "false", "off")}
+                raised = value(look, "vertAlign") == "superscript"
+                struck = not on.isdisjoint(("strike", "dstrike"))
+                return marked(
+                    self._inline(element, floating), struck=struck, raised=raised, hidden="vanish" in on
+                )
             case "pPr" | "rPr" | "sdtPr" | "rt":
                 pass
             case "del" | "moveFrom":

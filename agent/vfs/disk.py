@@ -1,6 +1,7 @@
 """Plain files in a folder that people may also open in an editor."""
 
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -26,6 +27,8 @@ from agent.vfs.locks import file_lock
 from agent.vfs.volume import Expect, Make, require
 
 _NAME_BYTES = 255
+# What Finder, vim and Emacs leave beside people's files.
+_LITTER = re.compile(r"\.DS_Store|\..*\.sw[a-p]|\.#.*")
 
 
 class DiskFiles(Backend):
@@ -121,12 +124,22 @@ class DiskFiles(Backend):
             for folder in reversed(paths.ancestors(path)):
                 self.local(folder).rmdir()
 
+    def unspellable(self) -> Iterator[str]:
+        """The files that listings leave out because no virtual path can name them."""
+        root = self._root()
+        for real in filter(Path.is_file, root.rglob("*")):
+            path = paths.ROOT + real.relative_to(root).as_posix()
+            try:
+                paths.normalise(path)
+            except BadPathError:
+                yield os.fsencode(path).decode(errors="backslashreplace")
+
     def _shows(self, name: str) -> bool:
         return self._dot_names or not name.startswith(".")
 
     def _scan(self, folder: str, real: Path, *, deep: bool = False) -> Iterator[Entry]:
         with os.scandir(real) as found:
-            items = [item for item in found if self._shows(item.name)]
+            items = [item for item in found if self._shows(item.name) and not _LITTER.fullmatch(item.name)]
         for item in items:
             # Left out: what vanishes meanwhile, and names that no virtual path can spell.
             with suppress(FileNotFoundError, BadPathError):

@@ -12,7 +12,7 @@ from agent.vfs.errors import FileError, IsFolderError, NotFoundError
 from agent.vfs.file import Entry, File
 from agent.vfs.listing import RECENT_FILES, Listing
 from agent.vfs.locks import file_lock
-from agent.vfs.memory import Memory, Overview
+from agent.vfs.memory import Adoption, Memory, Overview
 from agent.vfs.records import Key, Record, Records, batches
 from agent.vfs.scope import Scope
 from agent.vfs.volume import Expect
@@ -92,16 +92,24 @@ class DiskMemory(Memory):
         try:
             super().remove(path, expect)
         except NotFoundError:
-            # Perhaps an empty folder, which only an editor can make.
-            with self._locked():
-                if self.walk(path):
-                    raise
+            if not self.local(path).is_dir():
+                raise
+        # A folder that an editor left empty, or with only its litter in it.
+        with self._locked():
+            if self.local(path).is_dir() and not self.walk(path):
                 self._disk.discard(path)
+
+    def adopt(self) -> Adoption:
+        result = super().adopt()
+        for path in self._disk.unspellable():
+            result.skipped[self.root + path] = (
+                "has a name that is not plain UTF-8, or is too long. Rename it."
+            )
+        return result
 
     def overview(self, wanted: Sequence[str], asked_after: Sequence[str]) -> Overview:
         found = sorted(self.walk(paths.ROOT), key=lambda entry: entry.modified_at, reverse=True)
-        # Dot-names are editors' and Finder's, and come and go.
-        names = [entry.path for entry in found if "/." not in entry.path]
+        names = [entry.path for entry in found]
         unreadable = {path: File("", problem=why) for path in wanted if (why := self._why_unreadable(path))}
         files = self._catch_up(self.listing(), [path for path in wanted if path not in unreadable])
         return Overview(files | unreadable, names[:RECENT_FILES], not set(asked_after) <= set(names))

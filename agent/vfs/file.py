@@ -51,6 +51,9 @@ class File:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "File":
+        if data.startswith(b"%PDF-") and b"%%EOF" in data[-1024:]:
+            # An uncompressed one can pass for text.
+            return cls("", data, problem="it is a PDF.")
         try:
             decoded = decode(data)
         except NotTextError as error:

@@ -29,15 +29,17 @@ def select(pattern: str | None, folder: str) -> tuple[str, Callable[[str], bool]
         # Models often repeat the folder in the pattern.
         pattern = paths.below(folder, pattern)
     try:
-        matches = compile_grep_include_glob(pattern)
+        # Brackets are far more often part of a name than a set of characters, so both readings count.
+        tests = [compile_grep_include_glob(each) for each in {pattern, pattern.replace("[", "[[]")}]
     except InvalidGlobPatternError as error:
         raise BadPathError(folder, f"cannot be searched: {error}") from error
     fixed = takewhile(lambda name: not _WILDCARD.search(name), pattern.split("/")[:-1])
     start = len(folder.rstrip("/")) + 1
-    return (
-        paths.normalise("/".join([folder, *fixed])),
-        lambda path: matches(path[start:] or path.rpartition("/")[2]),
-    )
+
+    def matches(path: str) -> bool:
+        return any(test(path[start:] or path.rpartition("/")[2]) for test in tests)
+
+    return paths.normalise("/".join([folder, *fixed])), matches
 
 
 def lines_with(pattern: str, path: str, text: str) -> Iterator[GrepMatch]:

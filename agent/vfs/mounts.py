@@ -29,9 +29,9 @@ LARGE_TOOL_RESULTS = "/large_tool_results"
 
 
 def build_backend(
-    *,
     store: BaseStore | None = None,
     user: str | None = None,
+    *,
     thread_id: str | None = None,
     files: dict[str, Any] | None = None,
     default: BackendProtocol | None = None,

@@ -95,4 +95,4 @@ class Volume:
 
 def require(expect: Expect | None, path: str, version: str | None) -> None:
     if expect and not expect(version):
-        raise ChangedError(path)
+        raise ChangedError(path, "already exists. Choose another name." if expect(None) else None)

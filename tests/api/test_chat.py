@@ -88,6 +88,7 @@ def test_a_bad_decision_leaves_the_approval_to_be_answered(alice, chat, thread):
         [{"type": "edit"}],
         [{"type": "approve", "edited_action": edit}],
         [{"type": "edit", "edited_action": edit | {"name": "shell"}}],
+        [{"type": "edit", "edited_action": edit | {"args": {"to": ["b@example.com"]}}}],
         [{"type": "edit", "edited_action": edit | {"args": {"body": "\0"}}}],
     ):
         assert (decisions, chat(decisions=decisions).status_code) == (decisions, 422)
@@ -178,6 +179,10 @@ def test_a_malformed_turn_is_refused_with_its_cause(alice, chat, thread):
         (chat(message=["hi"]), "message"),
         (chat(message="a\0b"), "NUL"),
         (alice.post("/chat", content=surrogate, headers={"Content-Type": "application/json"}), "surrogate"),
+        (
+            alice.post("/chat", content='"你好"'.encode("gbk"), headers={"Content-Type": "application/json"}),
+            "UTF-8",
+        ),
         (alice.post("/chat", content="{", headers={"Content-Type": "application/json"}), "JSON"),
     ]:
         assert answer.status_code == 422

@@ -211,3 +211,10 @@ def test_every_route_is_documented_and_needs_sign_in(team, alice):
             answer = nobody.request(method, path.format(path="memories/x"), json={})
             assert (path, answer.status_code) == (path, 401)
             assert answer.json()["detail"]
+
+
+def test_head_gives_the_etag_and_a_second_creation_says_that_the_file_exists(alice, folder):
+    route, only_new = f"/files/memories/{folder}.md", {"If-None-Match": "*"}
+    created = alice.put(route, content=b"x", headers=only_new)
+    assert alice.head(route).headers["etag"] == created.headers["etag"]
+    assert "already exists" in alice.put(route, content=b"y", headers=only_new).json()["detail"]

@@ -50,3 +50,11 @@ def test_a_deck_of_only_pictures_is_a_scan():
     deck = pptx.Presentation()
     deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_picture(BytesIO(office.image()), 0, 0)
     assert "OCR" in extract("a.pptx", office.saved(deck)).problem
+
+
+def test_a_struck_out_number_does_not_run_into_the_next():
+    deck = pptx.Presentation(BytesIO(office.pptx(("价格", "100"))))
+    line = deck.slides[0].placeholders[1].text_frame.paragraphs[0]
+    line.runs[0].font._element.set("strike", "sngStrike")
+    line.add_run().text = "80"
+    assert "~~100~~80" in extract("a.pptx", office.saved(deck)).text

@@ -162,3 +162,16 @@ def test_an_entity_cannot_pull_in_a_local_file(tmp_path):
     result = extract("a.docx", office.edited(with_body(paragraph("&e;")), BODY, "<w:document ", entity))
     assert result.text == ""
     assert "damaged" in result.problem
+
+
+@pytest.mark.parametrize(
+    ("look", "shown"),
+    [
+        ("<w:strike/>", "10~~2~~"),
+        ('<w:strike w:val="0"/><w:b/>', "102"),
+        ('<w:vertAlign w:val="superscript"/>', "10^2"),
+        ("<w:vanish/>", "10[hidden: 2]"),
+    ],
+)
+def test_struck_raised_and_hidden_text_does_not_run_into_a_number(look, shown):
+    assert lines(with_body(f"<w:p>{run(10)}<w:r><w:rPr>{look}</w:rPr><w:t>2</w:t></w:r></w:p>")) == [shown]

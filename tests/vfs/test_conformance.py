@@ -78,6 +78,7 @@ def test_what_is_written_is_read_listed_and_found(backend, root):
     assert (listed[0]["is_dir"], listed[1]["is_dir"], listed[1]["size"]) == (True, False, 21)
     for folder in (None, root, f"{root}/a/b/c/d"):
         assert names(backend.glob("*.txt", folder).matches) == [f"{root}/a/b/c/d/e/deep.txt"]
+    assert names(backend.glob("会议 #1 [终].*", root).matches) == [f"{root}/会议 #1 [终].md"]
     assert names(backend.glob(f"{root}/a/**/*.txt").matches) == [f"{root}/a/b/c/d/e/deep.txt"]
     assert names(backend.grep("second 行", "/", "*.md").matches) == [f"{root}/会议 #1 [终].md"]
     assert backend.grep("second", f"{root}/a/.hidden").matches == [

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from deepagents.backends import StoreBackend
 from langgraph.store.base import PutOp
@@ -209,6 +211,21 @@ def test_a_file_saved_by_an_editor_is_read_edited_and_restored_to_the_byte(fs, e
     assert "上班。\r\n今天" in fs.local(A).read_bytes().decode()
     fs.restore(A, 2)
     assert fs.local(A).read_bytes() == saved
+
+
+@only("disk")
+def test_litter_on_disk_is_passed_over_and_a_name_that_is_not_utf8_is_reported(fs):
+    fs.write("/memories/d/a.md", "x")
+    fs.local("/memories/d/.DS_Store").write_bytes(b"x")
+    (fs.local("/memories") / os.fsdecode("报销.txt".encode("gbk"))).write_bytes(b"x")
+    result = fs.adopt()
+    assert result.adopted == [] and ["Rename it" in reason for reason in result.skipped.values()] == [True]
+    assert fs.delete("/memories/d").error is None and fs.entries("/memories") == []
+
+
+def test_a_pdf_that_could_pass_for_text_is_sent_to_the_uploads(fs):
+    with pytest.raises(FileError, match="/uploads/: it is a PDF"):
+        fs.put("/memories/a.pdf", b"%PDF-1.4\n1 0 obj\n%%EOF\n")
 
 
 @only("disk")
