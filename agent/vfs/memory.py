@@ -119,8 +119,9 @@ class Memory(ListedFiles):
         """All that a prompt needs, in two queries."""
         listing = self.listing()
         listing.transaction.fetch([*listing.file_keys([*wanted, *asked_after]), *self._text_keys(wanted)])
-        if not listing.usage["recent"] and self.adopt().adopted:
-            # The user's first turn, with memory that another backend wrote.
+        is_first_turn = not listing.usage["recent"] and not any(map(listing.record, wanted))
+        if is_first_turn and self.adopt().adopted:
+            # There was memory that another backend wrote.
             return self.overview(wanted, asked_after)
         files = self._catch_up(listing, wanted)
         recent = [paths.below(self.root, name) for name in listing.usage["recent"]]

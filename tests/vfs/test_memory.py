@@ -192,6 +192,18 @@ def test_listing_and_deleting_download_no_contents(fs, traffic):
     assert not [answer for _, answer in traffic if "PAYLOAD" in answer or "UEFZTE9BRA" in answer]
 
 
+@only("in-memory")
+def test_a_prompt_downloads_only_its_own_files_even_after_the_latest_were_deleted(fs, traffic):
+    fs.write("/memories/AGENTS.md", "facts")
+    fs.write("/memories/old.md", "PAYLOAD")
+    for number in range(40):
+        fs.write(f"/memories/batch/{number}", "x")
+    fs.delete("/memories/batch")
+    traffic.clear()
+    assert fs.memory.overview(["/AGENTS.md"], []).files["/AGENTS.md"].text == "facts"
+    assert len(traffic) == 1 and "PAYLOAD" not in traffic[0][1]
+
+
 @in_a_store
 def test_records_of_a_later_format_are_refused_not_misread(fs, store):
     fs.write(A, "x")
