@@ -20,6 +20,7 @@ JOBS = 10
 
 # Their warnings are about choices made here, which the user cannot act on.
 _QUIET_LOGGERS = (
+    "agent.models.factory",  # the lines at start say the same
     "langgraph_api.cli",
     "langgraph_api._checkpointer",
     "langgraph_api.timing",
