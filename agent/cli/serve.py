@@ -72,6 +72,8 @@ def _summary(settings: Settings, address: Address, data: str) -> str:
 
 
 def _model(settings: Settings) -> str:
-    if settings.deepseek_api_key or settings.model == "console" or ":" in settings.model:
+    from agent.models import answering_model
+
+    if answering_model(settings) == settings.model:
         return settings.model
     return "console, which only runs typed tool calls. For the assistant, put DEEPSEEK_API_KEY=... in .env"
