@@ -8,6 +8,9 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
+from agent.api.downloads import etag
+from agent.vfs.file import digest
+
 router = APIRouter(include_in_schema=False)
 
 _STATIC = Path(__file__).with_name("static")
@@ -26,9 +29,9 @@ _POLICY = (
 def page(request: Request) -> Response:
     html = (_STATIC / "index.html").read_text(encoding="utf-8")
     [import_map] = _IMPORT_MAP.findall(html)
-    digest = base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode()
+    allowed = base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode()
     response = _cacheable(request, html.encode(), "text/html")
-    response.headers["Content-Security-Policy"] = _POLICY.format(import_map=digest)
+    response.headers["Content-Security-Policy"] = _POLICY.format(import_map=allowed)
     response.headers["Referrer-Policy"] = "no-referrer"
     return response
 
@@ -50,8 +53,8 @@ def asset(name: str, request: Request) -> Response:
 
 def _cacheable(request: Request, body: bytes, media_type: str) -> Response:
     """Browsers ask each time, so an upgrade never leaves them with a mix of old and new scripts."""
-    etag = f'"{hashlib.sha256(body).hexdigest()[:32]}"'
-    headers = {"ETag": etag, "Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"}
-    if etag in request.headers.get("if-none-match", ""):
+    tag = etag(digest(body))
+    headers = {"ETag": tag, "Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"}
+    if tag in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
     return Response(body, media_type=media_type, headers=headers)

@@ -8,7 +8,7 @@ from typing import Any
 
 from deepagents.middleware.filesystem import FilesystemMiddleware, FilesystemPermission
 from langchain.agents.middleware import ToolCallRequest
-from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 from wcmatch import glob
@@ -93,7 +93,7 @@ class Guard(FilesystemMiddleware[Any, Any]):
         call, reply = request.tool_call, changes.last_reply(request.state)
         earlier = changes.calls_before(reply, call)
         if call["name"] == "task":
-            return await self._delegate(request, onward)
+            return await self._delegate(request, reply, onward)
         if call["name"] == "write_todos" and any(other["name"] == "write_todos" for other in earlier):
             return _error(call, "write_todos replaces the whole list, so call it once per message.")
         argument = _PATH_ARGUMENT.get(call["name"], "")
@@ -135,11 +135,11 @@ class Guard(FilesystemMiddleware[Any, Any]):
         if mount.path == paths.ROOT and isinstance(mount.backend, StateFiles) and call["name"] != "delete":
             result.content = f"{result.text} (thread-only: other threads see only what is in /memories/)"
 
-    async def _delegate(self, request: ToolCallRequest, onward: Onward) -> Result:
+    async def _delegate(self, request: ToolCallRequest, reply: AIMessage, onward: Onward) -> Result:
         call, scope = request.tool_call, self._filesystem.scope
         if self._subagents and (kind := str(call["args"].get("subagent_type"))) not in self._subagents:
             return _error(call, f"There is no subagent {kind!r}. Use one of: {', '.join(self._subagents)}.")
-        with changes.delegated(changes.last_reply(request.state), call, (scope.user, scope.thread_id)) as job:
+        with changes.delegated(reply, call, (scope.user, scope.thread_id)) as job:
             if job.brief_file and isinstance(description := call["args"].get("description"), str):
                 told = f"{description}\n\nSave the brief as {job.brief_file}."
                 request = _with_arguments(request, {"description": told})
