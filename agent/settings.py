@@ -85,6 +85,12 @@ def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
     return settings
 
 
+def split_model(spec: str) -> tuple[str, str]:
+    """The provider and the model's name. A bare name is DeepSeek's."""
+    provider, name = spec.split(":", 1) if ":" in spec else ("deepseek", spec)
+    return provider, name
+
+
 @dataclass(frozen=True)
 class _Environment:
     values: Mapping[str, str]

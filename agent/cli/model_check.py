@@ -7,7 +7,7 @@ import httpx
 
 from agent.cli.checks import PATIENCE_SECONDS, Result
 from agent.cli.client import open_http
-from agent.settings import Settings, SettingsError
+from agent.settings import Settings, SettingsError, split_model
 
 _DEFAULT_BASE = "https://api.deepseek.com"
 _GET_KEY = "Get a key at https://platform.deepseek.com and put DEEPSEEK_API_KEY=... in .env."
@@ -20,7 +20,7 @@ def check_model(settings: Settings) -> Result:
     if settings.model == "console":
         detail = "The console model only runs typed tool calls."
         return Result("warn", detail, "Unset DEEPSHELF_MODEL to use DeepSeek.")
-    provider, name = settings.model.split(":", 1) if ":" in settings.model else ("deepseek", settings.model)
+    provider, name = split_model(settings.model)
     if provider.lower() != "deepseek":
         return _other_provider(settings)
     key = settings.deepseek_api_key

@@ -13,7 +13,7 @@ from agent import servers
 from agent.models.console import Console
 from agent.models.deepseek import THINKING_OFF, DeepSeek
 from agent.models.replies import with_strict_arguments
-from agent.settings import Settings, SettingsError
+from agent.settings import Settings, SettingsError, split_model
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def build_model(settings: Settings, model: str | BaseChatModel | None = None) ->
     spec = (model or "").strip() or settings.model
     if spec == "console":
         return Console()
-    provider, name = spec.split(":", 1) if ":" in spec else ("deepseek", spec)
+    provider, name = split_model(spec)
     if not provider or not name:
         raise SettingsError(f"The model {spec!r} lacks a part; write it as provider:model.")
     return _deepseek(settings, name) if provider.lower() == "deepseek" else _other(provider, name)
@@ -47,8 +47,10 @@ def build_model(settings: Settings, model: str | BaseChatModel | None = None) ->
 
 def answering_model(settings: Settings) -> str:
     """The name of the model that a local server uses under these settings."""
-    is_deepseek = ":" not in settings.model or settings.model.lower().startswith("deepseek:")
-    return "console" if is_deepseek and settings.deepseek_api_key is None else settings.model
+    provider, _ = split_model(settings.model)
+    return (
+        "console" if provider.lower() == "deepseek" and settings.deepseek_api_key is None else settings.model
+    )
 
 
 def takes_images(model: BaseChatModel) -> bool:
