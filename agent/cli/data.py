@@ -12,6 +12,7 @@ from agent.cli import local
 from agent.cli.client import Client, with_client
 from agent.cli.keyboard import drop_typed_ahead, read_line
 from agent.cli.terminal import (
+    FAILED,
     CommandError,
     counted,
     has_keyboard,
@@ -103,7 +104,7 @@ def adopt(client: Client, as_json: bool) -> None:
             note(one_line(f"Skipped: {path} {reason}"), fg="yellow")
         note(f"Adopted {counted(len(result['adopted']), 'file')}.")
     if result["skipped"]:
-        raise SystemExit(CommandError.exit_code)
+        raise SystemExit(FAILED)
 
 
 @click.command()

@@ -8,6 +8,7 @@ from agent.cli.client import Client, RefusedError, thread_option, with_client
 from agent.cli.history import diff, log, restore
 from agent.cli.remote import Entry, Remote, virtual
 from agent.cli.terminal import (
+    FAILED,
     CommandError,
     as_typed,
     json_option,
@@ -102,7 +103,7 @@ def rm(client: Client, names: tuple[str, ...], recursive: bool, forget: bool, th
             note(f"Error: {error.message}")
             failed = True
     if failed:
-        raise SystemExit(CommandError.exit_code)
+        raise SystemExit(FAILED)
 
 
 def _remove(remote: Remote, path: str, recursive: bool, forget: bool) -> None:

@@ -9,7 +9,7 @@ from agent.servers import load_env_file
 from agent.servers.config import server_config
 from agent.servers.launch import Address, StartError
 from agent.servers.platform import is_loopback
-from agent.settings import DEFAULT_PORT, Settings, SettingsError, load_settings
+from agent.settings import DEFAULT_PORT, Settings, load_settings
 
 
 @click.command()
@@ -27,7 +27,7 @@ def serve(host: str, port: int, no_browser: bool, postgres: str | None, redis: s
     cluster = None if postgres is None or redis is None else (postgres, redis)
     try:
         start(server_config(), Address(host, port), cluster, open_browser=not no_browser)
-    except (SettingsError, StartError) as error:
+    except StartError as error:
         raise click.ClickException(str(error)) from error
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import click
 import yaml
 
+from agent.cli.terminal import json_option
 from agent.servers import load_env_file
-from agent.settings import SettingsError, load_settings
+from agent.settings import load_settings
 from agent.skillset.checking import Report, check_skills, is_one_skill, name_fault
 from agent.skillset.loading import MANIFEST, scan, shown
 
@@ -40,7 +41,7 @@ def skills() -> None:
 
 @skills.command()
 @click.argument("folder", required=False, type=click.Path(exists=True, path_type=Path))
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@json_option
 def check(folder: Path | None, as_json: bool) -> None:
     """Check skills against the Agent Skills spec.
 
@@ -97,11 +98,8 @@ def _write_template(file: Path, name: str) -> None:
 
 
 def _configured_folder() -> Path:
-    try:
-        load_env_file()
-        return load_settings().skills_dir
-    except SettingsError as error:
-        raise click.ClickException(str(error)) from error
+    load_env_file()
+    return load_settings().skills_dir
 
 
 def _check(path: Path) -> Report:
