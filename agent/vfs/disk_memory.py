@@ -95,9 +95,10 @@ class DiskMemory(Memory):
             if not self.local(path).is_dir():
                 raise
         # A folder that an editor left empty, or with only its litter in it.
-        with self._locked():
-            if self.local(path).is_dir() and not self.walk(path):
-                self._disk.discard(path)
+        if self.local(path).is_dir():
+            with self._locked():
+                if self.local(path).is_dir() and not self.walk(path):
+                    self._disk.discard(path)
 
     def adopt(self) -> Adoption:
         result = super().adopt()
@@ -110,16 +111,15 @@ class DiskMemory(Memory):
     def overview(self, wanted: Sequence[str], asked_after: Sequence[str]) -> Overview:
         found = sorted(self.walk(paths.ROOT), key=lambda entry: entry.modified_at, reverse=True)
         names = [entry.path for entry in found]
-        unreadable = {path: File("", problem=why) for path in wanted if (why := self._why_unreadable(path))}
-        files = self._catch_up(self.listing(), [path for path in wanted if path not in unreadable])
-        return Overview(files | unreadable, names[:RECENT_FILES], not set(asked_after) <= set(names))
-
-    def _why_unreadable(self, path: str) -> str | None:
-        try:
-            self._current(self.listing(), path)
-        except FileError as error:
-            return f"it {error.problem}"
-        return None
+        listing, read, unreadable = self.listing(), {}, {}
+        listing.transaction.fetch(listing.file_keys(wanted))
+        for path in wanted:
+            try:
+                read[path] = self._current(listing, path)
+            except FileError as error:
+                unreadable[path] = File("", problem=f"it {error.problem}")
+        files = self._reconcile(listing, read) | unreadable
+        return Overview(files, names[:RECENT_FILES], not set(asked_after) <= set(names))
 
     def _text_keys(self, names: Iterable[str]) -> list[Key]:
         return []

@@ -170,9 +170,11 @@ class Memory(ListedFiles):
         return current
 
     def _catch_up(self, listing: Listing, names: Sequence[str]) -> dict[str, File]:
-        """Reads the files, and takes the lock only if one was changed from outside."""
         listing.transaction.fetch([*listing.file_keys(names), *self._text_keys(names)])
-        files = {path: self._current(listing, path) for path in names}
+        return self._reconcile(listing, {path: self._current(listing, path) for path in names})
+
+    def _reconcile(self, listing: Listing, files: dict[str, File | None]) -> dict[str, File]:
+        """Those of the files that exist. Takes the lock only if one was changed from outside."""
         if stale := [path for path, file in files.items() if _differs(listing, path, file)]:
             with self._locked() as fresh:
                 self._adopt(fresh, stale)
