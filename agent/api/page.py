@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from functools import cache
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -44,11 +45,16 @@ def page_with_slash() -> Response:
 
 @router.get("/ui/static/{name:path}")
 def asset(name: str, request: Request) -> Response:
-    # Chosen from what is there, so a name is never joined to a path.
-    for path in _STATIC.rglob("*"):
-        if path.suffix in _TYPES and path.relative_to(_STATIC).as_posix() == name:
-            return _cacheable(request, path.read_bytes(), _TYPES[path.suffix])
-    raise HTTPException(404, "The page has no such file.")
+    if (path := _assets().get(name)) is None:
+        raise HTTPException(404, "The page has no such file.")
+    return _cacheable(request, path.read_bytes(), _TYPES[path.suffix])
+
+
+@cache
+def _assets() -> dict[str, Path]:
+    """A request chooses from what is there, so its name is never joined to a path."""
+    found = (path for path in _STATIC.rglob("*") if path.suffix in _TYPES)
+    return {path.relative_to(_STATIC).as_posix(): path for path in found}
 
 
 def _cacheable(request: Request, body: bytes, media_type: str) -> Response:

@@ -2,7 +2,7 @@
 
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 
-import { upload } from "../files/uploads.js";
+import { uploadPicked } from "../files/uploads.js";
 import { html, IconButton, isComposing, pickFiles } from "../parts.js";
 import { state } from "../store.js";
 import { t } from "../words/index.js";
@@ -68,7 +68,7 @@ export function Composer({ chat }) {
 
 /** Uploads the files and names them in the message, which is how the assistant learns of them. */
 async function attach(chat, files) {
-  const paths = await upload(files.map((file) => ({ file, path: `/uploads/${file.name}` })));
+  const paths = await uploadPicked(files);
   if (paths.length)
     setDraft(chat.id, `${[savedDraft(chat.id).trimEnd(), ...paths].filter(Boolean).join("\n")}\n`);
 }

@@ -8,7 +8,7 @@ import { t } from "../words/index.js";
 import { openFile } from "./opening.js";
 import { search } from "./remote.js";
 import { Tree } from "./tree.js";
-import { upload } from "./uploads.js";
+import { uploadPicked } from "./uploads.js";
 import { Viewer } from "./viewer.js";
 
 const TYPING_PAUSE_MS = 250;
@@ -21,8 +21,7 @@ export function Files() {
     return () => clearTimeout(timer);
   }, [typed]);
   const { opened } = state;
-  const pick = () =>
-    pickFiles((files) => upload(files.map((file) => ({ file, path: `/uploads/${file.name}` }))));
+  const pick = () => pickFiles(uploadPicked);
   // Hidden, not removed, so that the tree keeps its open folders.
   return html`<aside class="files" aria-label=${t.files}>
     <div class="browser" hidden=${Boolean(opened)}>

@@ -17,6 +17,9 @@ export async function upload(files) {
   return jobs.filter(({ saved }) => saved).map(({ saved }) => saved.path);
 }
 
+/** For files picked in a dialog, which have no folder of their own. */
+export const uploadPicked = (files) => upload(files.map((file) => ({ file, path: `/uploads/${file.name}` })));
+
 async function finish(job) {
   try {
     job.saved = await save(job);
