@@ -1,9 +1,6 @@
 """A whole piece of office work on a real server, and a server that dies in the middle of it."""
 
-import io
-
-from docx import Document
-
+from tests.support import office
 from tests.support.deepseek import FakeDeepSeek, call, calls, obey, say
 from tests.support.servers import serve
 from tests.support.smtp import Inbox
@@ -14,22 +11,13 @@ BRIEF = "上线推迟到下周二\n王芳通知客户\n期限是周五\n李雷�
 MAIL = {"to": ["wang@example.com"], "subject": "周三例会纪要", "body": BRIEF}
 
 
-def transcript():
-    saved, document = io.BytesIO(), Document()
-    document.add_heading("周三例会", 1)
-    document.add_paragraph("李雷：上线推迟到下周二。")
-    cells = document.add_table(1, 2).rows[0].cells
-    cells[0].text, cells[1].text = "王芳", "周五前通知客户"
-    document.save(saved)
-    return saved.getvalue()
-
-
 def test_a_transcript_becomes_minutes_a_brief_and_exactly_one_mail():
     sources = ["/skills/meeting-notes/SKILL.md", "/uploads/录音稿.docx", "/uploads/名单.csv"]
     with Inbox(login=("me", "p@ss")) as inbox, FakeDeepSeek() as fake, serve(fake.env | inbox.env) as server:
         http = server.http()
+        transcript = office.docx("# 周三例会", "李雷：上线推迟到下周二。", [["王芳", "周五前通知客户"]])
         attendees = "姓名,邮箱\r\n王芳,wang@example.com\r\n李雷,li@example.com\r\n".encode("gbk")
-        for path, data in zip(sources[1:], (transcript(), attendees), strict=True):
+        for path, data in zip(sources[1:], (transcript, attendees), strict=True):
             http.put(f"/files{path}", content=data).raise_for_status()
         mail = MAIL | {"attachments": ["/workspace/纪要.md"]}
         fake.queue(

@@ -6,14 +6,11 @@ from deepagents.middleware.filesystem import FilesystemPermission
 from tests.support.assistant import is_summary
 from tests.support.deepseek import fail, obey, say, steps
 from tests.support.deepseek_rules import text_of
+from tests.support.turns import write
 
 
 def task(*pairs, kind="brief"):
     return ("task", {"subagent_type": kind, "description": steps(*pairs)})
-
-
-def write(path, content="x"):
-    return ("write_file", {"file_path": path, "content": content})
 
 
 @pytest.fixture(autouse=True)

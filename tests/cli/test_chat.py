@@ -3,7 +3,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 import uuid
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from tests.cli.terminal import COMMAND, CTRL_C, CTRL_D, Terminal
 from tests.support import servers
 from tests.support.deepseek import FakeDeepSeek, Reply, fail, obey, say, steps
 from tests.support.smtp import Inbox
+from tests.support.turns import eventually
 
 THREAD = r"[0-9a-f-]{36}"
 QUESTION = re.escape("[a]pprove, [e]dit, [r]eject? ")
@@ -106,8 +106,7 @@ def test_interrupting_a_script_cancels_the_run(chat, server):
     asked = len(server.fake.requests)
     with Terminal("chat", "--json", "go") as terminal:
         thread = terminal.expect(THREAD)[0]
-        while len(server.fake.requests) == asked:
-            time.sleep(0.05)
+        eventually(lambda: len(server.fake.requests) > asked)
         terminal.type(CTRL_C)
         assert terminal.exit_code() == 128 + signal.SIGINT
     assert last_run(server, thread) == "interrupted"

@@ -3,12 +3,9 @@ from langchain_core.tools import tool
 
 from tests.support.deepseek import Reply
 from tests.support.stores import only
+from tests.support.turns import write
 
 A = "/memories/a.md"
-
-
-def write(path, content="x"):
-    return ("write_file", {"file_path": path, "content": content})
 
 
 @pytest.mark.parametrize(

@@ -116,9 +116,9 @@ def _pdf_file(objects):
     )
 
 
-def image(kind="PNG"):
+def image(kind="PNG", size=(8, 8)):
     buffer = BytesIO()
-    Image.new("RGB", (8, 8), "teal").save(buffer, kind)
+    Image.new("RGB", size, "teal").save(buffer, kind)
     return buffer.getvalue()
 
 

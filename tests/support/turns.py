@@ -17,7 +17,7 @@ def turn(client, *pairs, thread=None, **options):
     return client.runs.wait(thread, "agent", input=asking(*pairs), **options)["messages"][-1]["content"]
 
 
-def write(path, content):
+def write(path, content="x"):
     return "write_file", {"file_path": path, "content": content}
 
 

@@ -3,27 +3,14 @@ import io
 import re
 
 import pytest
-from docx import Document
 from PIL import Image
 
 from agent.vfs.errors import TooLargeError
-
-
-def picture(size=(8, 8)):
-    saved = io.BytesIO()
-    Image.new("RGB", size, "red").save(saved, "PNG")
-    return saved.getvalue()
-
-
-def word(text):
-    saved, document = io.BytesIO(), Document()
-    document.add_paragraph(text)
-    document.save(saved)
-    return saved.getvalue()
+from tests.support import office
 
 
 def test_a_document_is_text_to_every_tool_and_bytes_to_a_download(assistant):
-    data = word("运维周五前扩容")
+    data = office.docx("运维周五前扩容")
     assistant.fs.put("/uploads/例会 #1.DOCX", data)
     assert assistant.use("read_file", file_path="/uploads/例会 #1.DOCX").endswith("运维周五前扩容")
     assert assistant.use("grep", pattern="扩容", path="/uploads") == "/uploads/例会 #1.DOCX"
@@ -38,7 +25,7 @@ def test_a_guessed_encoding_is_named(assistant):
 
 
 def test_a_damaged_document_is_kept_and_the_reason_given(assistant):
-    assistant.fs.put("/uploads/a.docx", word("x")[:2000])
+    assistant.fs.put("/uploads/a.docx", office.docx("x")[:2000])
     result = assistant.use("read_file", file_path="/uploads/a.docx")
     assert result.startswith("Error: /uploads/a.docx") and "damaged" in result
     assert len(assistant.fs.get("/uploads/a.docx")) == 2000
@@ -53,7 +40,7 @@ def test_an_upload_past_a_limit_is_refused_with_the_number(fs, size, limit):
 
 def test_a_skills_documents_are_read_as_text_too(start, tmp_path):
     (tmp_path / "assets").mkdir()
-    (tmp_path / "assets" / "form.docx").write_bytes(word("报销单"))
+    (tmp_path / "assets" / "form.docx").write_bytes(office.docx("报销单"))
     assert (
         start(SKILLS_DIR=tmp_path).use("read_file", file_path="/skills/assets/form.docx").endswith("报销单")
     )
@@ -77,7 +64,7 @@ def test_following_the_header_reaches_every_character(assistant):
 
 
 def test_an_image_reaches_a_model_that_sees_as_an_image_of_modest_size(assistant):
-    assistant.fs.put("/uploads/图.PNG", picture((5000, 100)))
+    assistant.fs.put("/uploads/图.PNG", office.image(size=(5000, 100)))
     assistant.use("read_file", file_path="/uploads/图.PNG")
     (part,) = [
         part for part in assistant.fake.requests[-1]["messages"][-1]["content"] if part["type"] != "text"
@@ -88,10 +75,10 @@ def test_an_image_reaches_a_model_that_sees_as_an_image_of_modest_size(assistant
 
 def test_a_model_that_cannot_see_gets_a_note(start):
     assistant = start(MODEL="deepseek-v4-pro")
-    assistant.fs.put("/uploads/a.png", picture())
+    assistant.fs.put("/uploads/a.png", office.image())
     assert "cannot see images" in assistant.use("read_file", file_path="/uploads/a.png")
 
 
 def test_a_damaged_image_is_not_sent(assistant):
-    assistant.fs.put("/uploads/a.png", picture((300, 300))[:-200])
+    assistant.fs.put("/uploads/a.png", office.image(size=(300, 300))[:-200])
     assert "damaged" in assistant.use("read_file", file_path="/uploads/a.png")

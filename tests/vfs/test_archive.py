@@ -18,6 +18,7 @@ from agent.vfs.errors import FileError
 from agent.vfs.file import File
 from agent.vfs.history import KEPT
 from agent.vfs.mounts import build_backend
+from tests.support.office import unzipped
 
 INDEX = "history/index.jsonl"
 BLOB = bytes(range(256))
@@ -61,11 +62,6 @@ def exported(filesystem):
 
 def load(filesystem, data):
     return import_archive(filesystem, io.BytesIO(data))
-
-
-def unzipped(data):
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
 
 
 class Unmarked(zipfile.ZipInfo):
