@@ -13,9 +13,9 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from agent import prompts
-from agent.middleware.approval import Approval
-from agent.middleware.guard import Guard
-from agent.middleware.todos import Todos
+from agent.middleware.tools.approval import Approval
+from agent.middleware.tools.guard import Guard
+from agent.middleware.tools.todos import Todos
 from agent.models import build_model
 from agent.subagents import BRIEF, Stack, equip, tool_name
 from agent.tools.mail import APPROVAL, mail_tool

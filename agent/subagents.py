@@ -12,13 +12,13 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
 from agent import prompts
-from agent.middleware.compaction import Compaction
-from agent.middleware.context import Context
-from agent.middleware.guard import Guard
-from agent.middleware.refusals import Refusals
-from agent.middleware.repair import Repair
-from agent.middleware.replies import Replies
-from agent.middleware.schemas import Schemas
+from agent.middleware.model.compaction import Compaction
+from agent.middleware.model.prompt import Context
+from agent.middleware.model.refusals import Refusals
+from agent.middleware.model.replies import Replies
+from agent.middleware.model.schemas import Schemas
+from agent.middleware.tools.guard import Guard
+from agent.middleware.tools.repair import Repair
 from agent.models import build_model, context_window, takes_images
 from agent.tools.mail import what_became_of
 from agent.tools.memory import search_tool

@@ -9,7 +9,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.store.memory import InMemoryStore
 
 from agent import build_agent, build_backend
-from agent.middleware import recall
+from agent.middleware.model import recall
 from tests.support.deepseek import steps
 
 TOOLS = """ls read_file write_file edit_file delete glob grep write_todos task

@@ -1,6 +1,7 @@
 """The app that `langgraph.json` names. The server adds its own routes to it."""
 
-from agent.api import account, archive, chat, files, page, revisions, search
+from agent.api import page
+from agent.api.routes import account, archive, chat, files, revisions, search
 from agent.api.startup import new_app
 
 app = new_app()

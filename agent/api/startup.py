@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI, HTTPException
 from fastapi.exception_handlers import http_exception_handler
 
-from agent.api.guard import Guard
+from agent.api.gate import Gate
 from agent.servers.config import server_config
 from agent.servers.platform import is_embedded
 from agent.settings import load_settings
@@ -23,7 +23,7 @@ def new_app() -> FastAPI:
     app = FastAPI(title="Deepshelf", version=version("deepshelf"), lifespan=lifespan)
     if ledger:
         app.add_middleware(ledger.middleware)
-    app.add_middleware(Guard, origins=server_config()["http"].get("cors", {}).get("allow_origins", []))
+    app.add_middleware(Gate, origins=server_config()["http"].get("cors", {}).get("allow_origins", []))
     # Aegra would otherwise put in its own handler, whose errors have no `detail`.
     app.exception_handler(HTTPException)(http_exception_handler)
     return app

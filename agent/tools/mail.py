@@ -14,7 +14,7 @@ from langchain_core.tools import BaseTool, ToolException
 from pydantic import BeforeValidator
 
 from agent import limits, mail
-from agent.middleware import changes
+from agent.middleware.tools import delegation
 from agent.tools.blocking import blocking_tool
 from agent.vfs import once
 from agent.vfs.errors import ChangedError, FileError
@@ -62,7 +62,7 @@ def mail_tool(filesystem: Filesystem) -> BaseTool:
         cc: Several = [],  # noqa: B006 - never changed, and a plain list makes the simplest schema
         attachments: Several = [],  # noqa: B006
     ) -> str:
-        reply = changes.last_reply(runtime.state)
+        reply = delegation.last_reply(runtime.state)
         key = _key(reply, runtime.tool_call_id)
         files = _attachments(filesystem, attachments, reply.tool_calls)
         sender = filesystem.scope.settings.mail_from
@@ -101,8 +101,8 @@ def _attachments(
 ) -> dict[str, mail.Attachment]:
     files: dict[str, mail.Attachment] = {}
     try:
-        for path in map(changes.resolve, wanted):
-            changes.refuse_overlap(path, beside)
+        for path in map(delegation.resolve, wanted):
+            delegation.refuse_overlap(path, beside)
             if filesystem.mount_of(path).agent_writes and any(call["name"] == "task" for call in beside):
                 raise ChangedError(
                     path, "may be changed by a task in the same message. Send the mail on its own."

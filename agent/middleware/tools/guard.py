@@ -13,9 +13,9 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 from wcmatch import glob
 
-from agent.middleware import changes
-from agent.middleware.both import awaitable, finish
-from agent.middleware.context import has_seen
+from agent.middleware.model.prompt import has_seen
+from agent.middleware.sync_async import awaitable, finish
+from agent.middleware.tools import delegation
 from agent.vfs import paths
 from agent.vfs.errors import FileError, ReadOnlyError
 from agent.vfs.filesystem import Filesystem
@@ -28,7 +28,7 @@ Result = ToolMessage | Command[Any]
 Onward = Callable[[ToolCallRequest], Awaitable[Result]]
 
 _PATH_ARGUMENT = dict.fromkeys(("ls", "glob", "grep"), "path") | dict.fromkeys(
-    ("read_file", "file_history", *changes.CHANGING_TOOLS), "file_path"
+    ("read_file", "file_history", *delegation.CHANGING_TOOLS), "file_path"
 )
 
 
@@ -90,8 +90,8 @@ class Guard(FilesystemMiddleware[Any, Any]):
         return result
 
     async def _run(self, request: ToolCallRequest, onward: Onward) -> Result:
-        call, reply = request.tool_call, changes.last_reply(request.state)
-        earlier = changes.calls_before(reply, call)
+        call, reply = request.tool_call, delegation.last_reply(request.state)
+        earlier = delegation.calls_before(reply, call)
         if call["name"] == "task":
             return await self._delegate(request, reply, onward)
         if call["name"] == "write_todos" and any(other["name"] == "write_todos" for other in earlier):
@@ -99,8 +99,8 @@ class Guard(FilesystemMiddleware[Any, Any]):
         argument = _PATH_ARGUMENT.get(call["name"], "")
         if not isinstance(call["args"].get(argument), str):
             return await onward(request)
-        path = changes.resolve(call["args"][argument])
-        if changing := call["name"] in changes.CHANGING_TOOLS:
+        path = delegation.resolve(call["args"][argument])
+        if changing := call["name"] in delegation.CHANGING_TOOLS:
             self._check_change(path, earlier)
         witness = Witness(partial(has_seen, request.state))
         with witnessed(witness):
@@ -124,13 +124,13 @@ class Guard(FilesystemMiddleware[Any, Any]):
                 path, "is closed to you: permission denied. Say so, or write where you were told."
             )
         self._filesystem.refuse_root(path)
-        changes.refuse_overlap(path, earlier)
-        if delegation := changes.CURRENT.get():
-            delegation.claim(path)
+        delegation.refuse_overlap(path, earlier)
+        if job := delegation.CURRENT.get():
+            job.claim(path)
 
     def _note_change(self, path: str, call: ToolCall, result: ToolMessage) -> None:
-        if delegation := changes.CURRENT.get():
-            delegation.changed.append(path)
+        if job := delegation.CURRENT.get():
+            job.changed.append(path)
         mount = self._filesystem.mount_of(path)
         if mount.path == paths.ROOT and isinstance(mount.backend, StateFiles) and call["name"] != "delete":
             result.content = f"{result.text} (thread-only: other threads see only what is in /memories/)"
@@ -139,7 +139,7 @@ class Guard(FilesystemMiddleware[Any, Any]):
         call, scope = request.tool_call, self._filesystem.scope
         if self._subagents and (kind := str(call["args"].get("subagent_type"))) not in self._subagents:
             return _error(call, f"There is no subagent {kind!r}. Use one of: {', '.join(self._subagents)}.")
-        with changes.delegated(reply, call, (scope.user, scope.thread_id)) as job:
+        with delegation.delegated(reply, call, (scope.user, scope.thread_id)) as job:
             if job.brief_file and isinstance(description := call["args"].get("description"), str):
                 told = f"{description}\n\nSave the brief as {job.brief_file}."
                 request = _with_arguments(request, {"description": told})

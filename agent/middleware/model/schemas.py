@@ -7,7 +7,7 @@ from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from agent import prompts
-from agent.middleware.both import AroundModel, Calls, Outcome, Request
+from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request
 
 _OURS = {*prompts.TOOLS, "task"}
 

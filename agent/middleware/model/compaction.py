@@ -12,8 +12,8 @@ from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, Too
 from typing_extensions import TypedDict
 
 from agent import prompts
-from agent.middleware import transcript
-from agent.middleware.both import AroundModel, Calls, Outcome, Request, with_update
+from agent.middleware.model import transcript
+from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, with_update
 from agent.models import cache_user, unfinished
 from agent.text import count_tokens
 from agent.vfs.file import File

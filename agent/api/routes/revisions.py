@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field, StrictInt
 
 from agent.api.access import OwnFiles, VirtualPath
 from agent.api.downloads import Conditional, etag
-from agent.api.files import SavedFile
+from agent.api.routes.files import SavedFile
 from agent.api.routing import new_router
 from agent.vfs import paths
 from agent.vfs.errors import BadPathError, NotFoundError

@@ -14,7 +14,7 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip
 _PAGES = ("/ui", "/ui/", "/docs")
 
 
-class Guard:
+class Gate:
     def __init__(self, app: ASGIApp, origins: Collection[str]) -> None:
         self._app = app
         self._origins = origins

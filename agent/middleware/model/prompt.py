@@ -14,9 +14,9 @@ from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
 from typing_extensions import TypedDict
 
-from agent.middleware import recall
-from agent.middleware.both import AroundModel, Calls, Outcome, Request, with_update
-from agent.middleware.changes import CHANGING_TOOLS
+from agent.middleware.model import recall
+from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, with_update
+from agent.middleware.tools.delegation import CHANGING_TOOLS
 from agent.skillset import SkillSet, load_skills
 from agent.vfs.memory import Memory
 from agent.vfs.mounts import SKILLS

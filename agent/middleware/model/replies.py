@@ -7,8 +7,8 @@ from langchain.agents.middleware import ModelResponse
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from langchain_core.messages.ai import add_usage
 
-from agent.middleware import changes
-from agent.middleware.both import AroundModel, Calls, Outcome, Request, Response
+from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, Response
+from agent.middleware.tools import delegation
 from agent.models import cache_user, explain, unfinished
 from agent.vfs.scope import Scope
 
@@ -87,7 +87,7 @@ def _counted(
 
 def _stop(text: str) -> Response:
     # A subagent's last words are a tool's result.
-    text = f"Error: {text}" if changes.CURRENT.get() else text
+    text = f"Error: {text}" if delegation.CURRENT.get() else text
     return ModelResponse([AIMessage(text, response_metadata={_STOPPED: True})])
 
 

@@ -8,7 +8,7 @@ from langchain.agents.middleware import AgentState
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
-from agent.middleware.both import AroundModel, Calls, Outcome, Request, with_update
+from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, with_update
 from agent.models import ModelRefusedError
 
 _NOTE = "[Left out: the model's service refused a request that held this. Tell the user if it matters.]"

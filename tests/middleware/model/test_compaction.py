@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agent.middleware import transcript
+from agent.middleware.model import transcript
 from agent.text import count_tokens
 from tests.support.assistant import is_summary
 from tests.support.deepseek import Reply, fail, obey

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from agent.middleware import recall
+from agent.middleware.model import recall
 from tests.support.stores import only
 
 FACTS = "/memories/AGENTS.md"
