@@ -7,7 +7,7 @@ NEEDS_UV := $(filter $(OWN_UV),$(UV))
 export LANGGRAPH_CLI_NO_ANALYTICS ?= 1
 export LANGGRAPH_NO_VERSION_CHECK ?= true
 
-.PHONY: run dev test test-live lint bench cluster-env
+.PHONY: run dev test test-all test-live lint bench cluster-env
 
 run: $(NEEDS_UV)
 	$(UV) run deepshelf serve $(ARGS)
@@ -16,6 +16,9 @@ dev: $(NEEDS_UV)
 	$(UV) run langgraph dev --n-jobs-per-worker 10 $(ARGS)
 
 test: $(NEEDS_UV)
+	$(UV) run pytest -n 2 --dist loadfile -m "not slow and not live" $(ARGS)
+
+test-all: $(NEEDS_UV)
 	$(UV) run pytest -n 2 --dist loadfile $(ARGS)
 
 test-live: $(NEEDS_UV)

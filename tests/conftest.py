@@ -15,6 +15,13 @@ def own_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("DEEPSHELF_DATA_DIR", str(tmp_path / "data"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

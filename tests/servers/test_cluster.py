@@ -9,6 +9,8 @@ from tests.support.servers import ALICE, CLUSTER_PYTHON, TEAM_ENV, cluster, envi
 from tests.support.services import free_port, redis
 from tests.support.turns import asking, eventually, read, turn, unique, write
 
+pytestmark = pytest.mark.slow
+
 # One job each, so that two runs at once are one in each process; and a quick verdict on a dead one.
 SMALL = {
     "WORKER_COUNT": 1,

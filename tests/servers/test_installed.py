@@ -16,7 +16,7 @@ from tests.support.servers import CLUSTER_PYTHON, ROOT, environment, serve
 from tests.support.walkthrough import ENV, walk_through
 
 # On an empty cache, each of these downloads every dependency.
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 BIN = Path(sys.executable).parent
 

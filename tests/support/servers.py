@@ -172,7 +172,7 @@ def cluster(env=None, processes=2, *, graph=None):
         yield Cluster([node.wait_until_ready() for node in nodes], url)
 
 
-@pytest.fixture(scope="session", params=["serve", "cluster"])
+@pytest.fixture(scope="session", params=["serve", pytest.param("cluster", marks=pytest.mark.slow)])
 def team(request):
     """Each kind of server, shared by all tests, with the users ALICE and BOB and a model that obeys `steps`.
 
