@@ -1,6 +1,6 @@
-"""The text of uploaded files."""
+"""The text of users' files."""
 
-from agent.documents.extraction import extract
-from agent.documents.result import DocumentTooLargeError, Extracted
+from agent.documents.reading.extraction import READER_VERSION, extract
+from agent.documents.reading.result import DocumentTooLargeError, Extracted
 
-__all__ = ["DocumentTooLargeError", "Extracted", "extract"]
+__all__ = ["READER_VERSION", "DocumentTooLargeError", "Extracted", "extract"]

@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 
-from agent.documents.date_formats import DATE_CODE, literal, serial_of, show_date
+from agent.documents.reading.date_formats import DATE_CODE, literal, serial_of, show_date
 
 _TOKEN = re.compile(
     r'"[^"]*"|[\\_*!].|\[[^\]]*\]|general|G/通用格式|am/pm|a/p|上午/下午|e[+-]|y+|m+|d+|h+|s+|a{3,}|.',

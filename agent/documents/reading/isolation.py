@@ -9,7 +9,7 @@ import sys
 import threading
 from pathlib import Path
 
-from agent.documents.result import DocumentTooLargeError, Extracted, UnreadableError, too_large
+from agent.documents.reading.result import DocumentTooLargeError, Extracted, UnreadableError, too_large
 
 SECONDS = 60
 MEMORY_MB = 1024
@@ -23,7 +23,15 @@ _INHERITED = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYT
 
 def read_in_child(kind: str, data: bytes) -> Extracted:
     # A fresh interpreter: forking a threaded server can deadlock, and multiprocessing re-imports its main.
-    command = [sys.executable, "-P", "-m", "agent.documents.worker", kind, str(MEMORY_MB), str(SECONDS)]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "agent.documents.reading.worker",
+        kind,
+        str(MEMORY_MB),
+        str(SECONDS),
+    ]
     try:
         with _slots:
             done = subprocess.run(
@@ -42,7 +50,7 @@ def read_in_child(kind: str, data: bytes) -> Extracted:
 
 
 def _environment() -> dict[str, str]:
-    paths = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
+    paths = [str(Path(__file__).parents[3]), *filter(None, sys.path)]
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     # openpyxl imports NumPy if it can, whose threads would each reserve a share of the memory cap.
     return {**inherited, "PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from agent.documents.number_formats import show_stored
-from agent.documents.numbering import label
-from agent.documents.package import Package, value
-from agent.documents.result import MERGED, marked, table, with_address
+from agent.documents.reading.number_formats import show_stored
+from agent.documents.reading.numbering import label
+from agent.documents.reading.package import Package, value
+from agent.documents.reading.result import MERGED, marked, table, with_address
 
 PICTURES = "Text inside pictures and embedded objects is not read."
 

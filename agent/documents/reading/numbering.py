@@ -3,7 +3,7 @@
 import re
 from xml.etree.ElementTree import Element
 
-from agent.documents.package import value
+from agent.documents.reading.package import value
 
 _ROMAN = tuple(
     zip(

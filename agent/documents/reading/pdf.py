@@ -10,7 +10,7 @@ from typing import Any
 from pypdf import PageObject, PdfReader
 from pypdf.errors import LimitReachedError
 
-from agent.documents.result import Extracted, UnreadableError, assemble, too_large
+from agent.documents.reading.result import Extracted, UnreadableError, assemble, too_large
 
 _ENCRYPTED = "The PDF is encrypted. Save a copy without the password and upload that."
 _BLANK = "No text on {pages}: scanned or blank."

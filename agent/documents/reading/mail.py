@@ -8,8 +8,8 @@ from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
 
-from agent.documents.html import to_lines
-from agent.documents.result import Extracted, UnreadableError, assemble, encoding_notes
+from agent.documents.reading.html import to_lines
+from agent.documents.reading.result import Extracted, UnreadableError, assemble, encoding_notes
 from agent.text import NotTextError, decode, unix_newlines
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")

@@ -1,9 +1,12 @@
 """From a name and bytes to text."""
 
-from agent.documents import sniff
-from agent.documents.isolation import read_in_child
-from agent.documents.result import Extracted, UnreadableError, check_length, encoding_notes
+from agent.documents.reading import sniff
+from agent.documents.reading.isolation import read_in_child
+from agent.documents.reading.result import Extracted, UnreadableError, check_length, encoding_notes
 from agent.text import NotTextError, decode, unix_newlines
+
+# Stored with each extract. Raise it when a reader improves, and older extracts are read again.
+READER_VERSION = 2
 
 
 def extract(name: str, data: bytes) -> Extracted:

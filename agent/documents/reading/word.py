@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import cache
 from xml.etree.ElementTree import Element
 
-from agent.documents import html, mail, sniff
-from agent.documents.drawings import Drawings
-from agent.documents.numbering import Numbering
-from agent.documents.package import Package, value
-from agent.documents.result import (
+from agent.documents.reading import html, mail, sniff
+from agent.documents.reading.drawings import Drawings
+from agent.documents.reading.numbering import Numbering
+from agent.documents.reading.package import Package, value
+from agent.documents.reading.result import (
     MERGED,
     Extracted,
     assemble,

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from importlib import import_module
 
-from agent.documents.result import DocumentTooLargeError, Extracted, UnreadableError, too_large
+from agent.documents.reading.result import DocumentTooLargeError, Extracted, UnreadableError, too_large
 from agent.text import NotTextError
 
 
@@ -29,7 +29,7 @@ def main(kind: str, memory_mb: str, seconds: str) -> None:
 
 
 def read(kind: str, data: bytes) -> Extracted:
-    reader = import_module(f"agent.documents.{kind}")
+    reader = import_module(f"agent.documents.reading.{kind}")
     try:
         result: Extracted = reader.read(data)
     except (DocumentTooLargeError, MemoryError):

@@ -1,7 +1,7 @@
 import pytest
 
 from agent.documents import Extracted, extract
-from agent.documents.html import to_lines
+from agent.documents.reading.html import to_lines
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from agent.documents.result import UnreadableError
+from agent.documents.reading.result import UnreadableError
 
 _IMAGES = (
     ("image/png", rb"\x89PNG\r\n\x1a\n"),

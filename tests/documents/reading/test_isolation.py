@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from agent.documents import DocumentTooLargeError, extract, isolation
+from agent.documents import DocumentTooLargeError, extract
+from agent.documents.reading import isolation
 from tests.support import office
 
 BODY = "word/document.xml"
 
 
 def python(code, data=b""):
-    root = Path(__file__).parents[2]
+    root = Path(__file__).parents[3]
     return subprocess.run(
         [sys.executable, "-c", code], input=data, capture_output=True, check=True, cwd=root
     ).stdout
@@ -82,7 +83,7 @@ def test_without_a_child_plain_text_is_read_and_documents_are_kept(monkeypatch, 
 
 def test_the_reader_works_where_resource_limits_do_not_exist():
     code = "import sys; sys.modules['resource'] = None\n"
-    code += "from agent.documents import worker; worker.main('html', 99, 9)"
+    code += "from agent.documents.reading import worker; worker.main('html', 99, 9)"
     assert b"hello" in python(code, b"<p>hello")
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
-from agent.documents.result import (
+from agent.documents.reading.result import (
     MERGED,
     Extracted,
     UnreadableError,

@@ -2,8 +2,8 @@
 
 from importlib import import_module
 
-from agent.documents.package import Package
-from agent.documents.result import Extracted, UnreadableError
+from agent.documents.reading.package import Package
+from agent.documents.reading.result import Extracted, UnreadableError
 
 _READERS = {"word": "word", "xl": "excel", "ppt": "slides"}
 _UNSUPPORTED = {
@@ -22,7 +22,7 @@ def read(data: bytes) -> Extracted:
             raise UnreadableError(problem)
     for main in package.related("", "officeDocument"):
         if reader := _READERS.get(main.partition("/")[0].lower()):
-            result: Extracted = import_module(f"agent.documents.{reader}").read(package, main)
+            result: Extracted = import_module(f"agent.documents.reading.{reader}").read(package, main)
             return result
     if "[Content_Types].xml" in package:
         raise UnreadableError(

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.documents.number_formats import show_stored, show_text
+from agent.documents.reading.number_formats import show_stored, show_text
 
 ACCOUNTING = '_ "¥"* #,##0.00_ ;_ "¥"* \\-#,##0.00_ ;_ "¥"* "-"??_ ;_ @_ '
 

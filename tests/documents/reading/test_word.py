@@ -4,7 +4,7 @@ import docx
 import pytest
 
 from agent.documents import extract
-from agent.documents.numbering import label
+from agent.documents.reading.numbering import label
 from tests.support import office
 
 BODY = "word/document.xml"

@@ -13,10 +13,10 @@ from openpyxl.formula.translate import Translator
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils.cell import column_index_from_string, get_column_letter, range_boundaries
 
-from agent.documents.drawings import Drawings
-from agent.documents.number_formats import show_stored, show_text
-from agent.documents.package import Package, value
-from agent.documents.result import MERGED, Extracted, assemble, check_length, table, with_address
+from agent.documents.reading.drawings import Drawings
+from agent.documents.reading.number_formats import show_stored, show_text
+from agent.documents.reading.package import Package, value
+from agent.documents.reading.result import MERGED, Extracted, assemble, check_length, table, with_address
 
 # What these formats show depends on the reader's locale, so they get a form that cannot be misread.
 _BUILT_IN = {

@@ -15,7 +15,7 @@ from xml.etree.ElementTree import Element, ParseError, iterparse
 from xml.parsers.expat import errors
 
 from agent import limits
-from agent.documents.result import UnreadableError, too_large
+from agent.documents.reading.result import UnreadableError, too_large
 
 UNPACKED_MB = 300
 

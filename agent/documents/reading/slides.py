@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from agent.documents.drawings import Drawings
-from agent.documents.package import Package, value
-from agent.documents.result import Extracted, assemble, require_words
+from agent.documents.reading.drawings import Drawings
+from agent.documents.reading.package import Package, value
+from agent.documents.reading.result import Extracted, assemble, require_words
 
 
 def read(package: Package, main: str) -> Extracted:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from html import unescape
 
-from agent.documents.result import Extracted, assemble, encoding_notes
+from agent.documents.reading.result import Extracted, assemble, encoding_notes
 from agent.text import decode, unix_newlines
 
 _TIMES = re.compile(r"(\d[\d:.,]++)\s*-->\s*(\d[\d:.,]+)")

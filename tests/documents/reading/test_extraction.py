@@ -3,7 +3,8 @@ import random
 import pytest
 
 from agent import limits
-from agent.documents import DocumentTooLargeError, Extracted, extract, worker
+from agent.documents import DocumentTooLargeError, Extracted, extract
+from agent.documents.reading import worker
 from agent.text import unstorable
 from tests.support import office
 

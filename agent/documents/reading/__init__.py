@@ -1,0 +1,1 @@
+"""A reader for each format. All but plain text run in a child process."""
