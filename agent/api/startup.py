@@ -6,23 +6,16 @@ from fastapi import FastAPI, HTTPException
 from fastapi.exception_handlers import http_exception_handler
 
 from agent.api.gate import Gate
+from agent.servers.adapt import adapt
 from agent.servers.config import server_config
-from agent.servers.platform import is_embedded
 from agent.settings import load_settings
 
 
 def new_app() -> FastAPI:
     # A bad setting stops the server now, rather than failing each request.
     settings = load_settings()
-    ledger = None
-    if is_embedded():
-        from agent.servers.ledger import Ledger
-
-        ledger = Ledger(settings.data_dir)
-    lifespan = ledger.lifespan if ledger else None
-    app = FastAPI(title="Deepshelf", version=version("deepshelf"), lifespan=lifespan)
-    if ledger:
-        app.add_middleware(ledger.middleware)
+    app = FastAPI(title="Deepshelf", version=version("deepshelf"))
+    adapt(app, settings)
     app.add_middleware(Gate, origins=server_config()["http"].get("cors", {}).get("allow_origins", []))
     # Aegra would otherwise put in its own handler, whose errors have no `detail`.
     app.exception_handler(HTTPException)(http_exception_handler)

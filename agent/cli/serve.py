@@ -7,8 +7,8 @@ import click
 
 from agent.servers import load_env_file
 from agent.servers.config import server_config
-from agent.servers.launch import Address, StartError
 from agent.servers.platform import is_loopback
+from agent.servers.start.launch import Address, StartError
 from agent.settings import DEFAULT_PORT, Settings, load_settings
 
 
@@ -48,11 +48,11 @@ def start(
 
     # Imported late, so that the other commands start quickly.
     if cluster:
-        from agent.servers.cluster import run_cluster
+        from agent.servers.start.cluster import run_cluster
 
         run_cluster(config, address, *cluster, ready)
     else:
-        from agent.servers.embedded import run_embedded
+        from agent.servers.start.embedded import run_embedded
 
         run_embedded(config, address, settings, ready)
 

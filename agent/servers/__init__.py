@@ -1,5 +1,6 @@
 """What differs between `langgraph dev`, `deepshelf serve`, a cloud deployment and Aegra.
 
+The modules here tell which server this is. `start/` starts one, and `local/` reaches into the local one.
 Importing this needs no server: each one is imported only where the code already runs inside it.
 """
 

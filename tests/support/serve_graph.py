@@ -4,7 +4,7 @@ import sys
 
 from agent.cli.serve import start
 from agent.servers.config import server_config
-from agent.servers.launch import Address
+from agent.servers.start.launch import Address
 
 if __name__ == "__main__":
     graph, port, *cluster = sys.argv[1:]

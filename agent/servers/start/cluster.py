@@ -15,7 +15,7 @@ from typing import Any
 
 import psycopg
 
-from agent.servers.launch import Address, StartError, prepare_environment, when_listening
+from agent.servers.start.launch import Address, StartError, prepare_environment, when_listening
 from agent.settings import POSTGRES_SCHEMES
 
 # The two-key form, which shares no key with the one-key locks on files.

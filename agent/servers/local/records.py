@@ -2,29 +2,27 @@
 
 The server holds them in memory, and has no setting for storing them elsewhere. Without its record, a
 thread's checkpoints have no owner and cannot be found. So changes are saved before any answer leaves,
-and put back at start. This is the only module that reaches into the server's own data.
+and put back at start.
 """
 
 import asyncio
 import json
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 from uuid import UUID
 
 import aiosqlite
 from langgraph_sdk import get_client
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from agent.servers.local.insides import Record, table, to_json
 from agent.servers.sqlite import database, deletions_done
 
 logger = logging.getLogger(__name__)
 
-_Record = dict[str, Any]
 _Key = tuple[str, UUID]
 
 _FORMAT = 1
@@ -35,12 +33,11 @@ _ROUTES = ("/threads", "/runs", "/mcp", "/a2a")
 _SAVE_EVERY_SECONDS = 2
 
 
-class Ledger:
+class SavedRecords:
     _database: aiosqlite.Connection
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / "threads.sqlite"
-        self._tables = import_module("langgraph_runtime_inmem.database").GLOBAL_STORE
         self._saved: dict[_Key, object] = {}
         self._lock = asyncio.Lock()
 
@@ -75,7 +72,7 @@ class Ledger:
 
     async def _save(self) -> None:
         async with self._lock:
-            records = {(kind, r[field]): r for kind, field in _ID_FIELDS.items() for r in self._tables[kind]}
+            records = {(kind, r[field]): r for kind, field in _ID_FIELDS.items() for r in table(kind)}
             versions = {key: _version(record) for key, record in records.items()}
             if versions == self._saved:
                 return
@@ -111,24 +108,23 @@ class Ledger:
         )
         for kind, stored in await self._database.execute_fetchall("SELECT kind, json FROM records"):
             record = _from_json(stored)
-            self._tables[kind].append(record)
+            table(kind).append(record)
             self._saved[kind, record[_ID_FIELDS[kind]]] = _version(record)
-        for thread in [thread for thread in self._tables["threads"] if thread["status"] == "busy"]:
+        for thread in [thread for thread in table("threads") if thread["status"] == "busy"]:
             await _settle(thread)
 
 
-def _version(record: _Record) -> object:
+def _version(record: Record) -> object:
     return record["updated_at"], record.get("status"), record.get("next_run_date")
 
 
-def _to_json(record: _Record) -> bytes:
+def _to_json(record: Record) -> bytes:
     """One record that cannot be written, such as one nested too deep, must not fail everyone's requests."""
-    dump: Callable[[object], bytes] = import_module("langgraph_api.serde").json_dumpb
     try:
-        return dump(record)
+        return to_json(record)
     except (TypeError, ValueError) as error:
         logger.warning("Saving only the plain fields of thread %s: %s", record.get("thread_id"), error)
-        return dump({name: _plain(value) for name, value in record.items()})
+        return to_json({name: _plain(value) for name, value in record.items()})
 
 
 def _plain(value: object) -> object:
@@ -137,13 +133,13 @@ def _plain(value: object) -> object:
     return value
 
 
-def _from_json(stored: bytes) -> _Record:
-    record: _Record = json.loads(stored)
+def _from_json(stored: bytes) -> Record:
+    record: Record = json.loads(stored)
     record |= {name: UUID(record[name]) for name in _UUIDS if record.get(name)}
     return record | {name: datetime.fromisoformat(record[name]) for name in _TIMES if record.get(name)}
 
 
-async def _settle(thread: _Record) -> None:
+async def _settle(thread: Record) -> None:
     """A run was in progress when the server stopped; the last checkpoint says how far it got."""
     thread["status"] = "error"
     try:

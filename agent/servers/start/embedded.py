@@ -13,7 +13,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from agent.servers.launch import Address, StartError, prepare_environment, when_listening
+from agent.servers.start.launch import Address, StartError, prepare_environment, when_listening
 from agent.settings import Settings
 
 JOBS = 10
