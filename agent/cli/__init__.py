@@ -10,7 +10,7 @@ from agent.cli.chat import chat
 from agent.cli.data import adopt, erase, export, import_, prune
 from agent.cli.doctor import doctor
 from agent.cli.files import files
-from agent.cli.local import describe
+from agent.cli.local_files import describe
 from agent.cli.serve import serve
 from agent.cli.skills import skills
 from agent.cli.terminal import INTERRUPTED, CommandError

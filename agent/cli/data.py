@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import click
 
-from agent.cli import local
+from agent.cli import local_files
 from agent.cli.client import Client, with_client
 from agent.cli.keyboard import drop_typed_ahead, read_line
 from agent.cli.terminal import (
@@ -28,7 +28,7 @@ from agent.cli.terminal import (
 
 @click.command()
 @click.argument("file", required=False, type=click.Path(allow_dash=True, path_type=Path))
-@local.force_option
+@local_files.force_option
 @with_client
 def export(client: Client, file: Path | None, force: bool) -> None:
     """Save your memories, their history and your uploads as a zip.
@@ -41,15 +41,15 @@ def export(client: Client, file: Path | None, force: bool) -> None:
     if to_stdout and sys.stdout.isatty():
         raise click.UsageError("A zip cannot be shown on a terminal. Name a file, or redirect stdout.")
     if not to_stdout and not force:
-        local.refuse_existing(file)
+        local_files.refuse_existing(file)
     with client.open("GET", "/archive", timeout=None) as response:
         total = int(response.headers.get("content-length", 0))
         with progress("Exporting", total or None) as advance:
-            pieces = local.counting(response.iter_bytes(), advance)
+            pieces = local_files.counting(response.iter_bytes(), advance)
             if to_stdout:
                 sys.stdout.buffer.writelines(pieces)
                 return
-            local.save(file, pieces, force=force, mode=0o600)
+            local_files.save(file, pieces, force=force, mode=0o600)
     say(f"Saved {one_line(str(file))} ({size(file.stat().st_size)}).")
 
 
@@ -71,7 +71,7 @@ def import_(client: Client, file: BinaryIO, as_json: bool) -> None:
         file.seek(0)
         headers["Content-Length"] = str(total)
     with progress("Importing", total) as advance:
-        body = local.counting(local.chunks(file), advance)
+        body = local_files.counting(local_files.chunks(file), advance)
         result = client.call("POST", "/archive", content=body, headers=headers, timeout=None)
     if as_json:
         say_json(result)

@@ -5,8 +5,8 @@ from typing import Any
 
 import httpx
 
-from agent.cli.checks import PATIENCE_SECONDS, Result
 from agent.cli.client import open_http
+from agent.cli.doctor.checks import PATIENCE_SECONDS, Result
 from agent.settings import Settings, SettingsError, split_model
 
 _DEFAULT_BASE = "https://api.deepseek.com"

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from agent.cli import checks
-from agent.cli.checks import Result
 from agent.cli.client import Client, UnreachableError, server_options
-from agent.cli.model_check import check_model
+from agent.cli.doctor import checks
+from agent.cli.doctor.checks import Result
+from agent.cli.doctor.model_check import check_model
 from agent.cli.terminal import FAILED, CommandError, json_option, one_line, say, say_json
 from agent.servers import load_env_file
 from agent.settings import Settings, SettingsError, load_settings

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from agent.cli.client import Client, with_client
-from agent.cli.remote import MEMORIES, Remote, route, virtual
+from agent.cli.files.remote_files import MEMORIES, Remote, route, virtual
 from agent.cli.terminal import (
     CommandError,
     as_text,

@@ -10,9 +10,9 @@ from pathlib import Path
 import click
 
 from agent import limits
-from agent.cli import local
+from agent.cli import local_files
 from agent.cli.client import Client, RefusedError, UnreachableError, thread_option, with_client
-from agent.cli.remote import MEMORIES, UPLOADS, Entry, Remote, is_listing, virtual
+from agent.cli.files.remote_files import MEMORIES, UPLOADS, Entry, Remote, is_listing, virtual
 from agent.cli.terminal import CommandError, counted, note, one_line, progress, say, size, stdin_bytes
 from agent.vfs import paths
 
@@ -21,7 +21,7 @@ _STDIN = Path("-")
 
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="SOURCE... [DESTINATION]")
-@local.force_option
+@local_files.force_option
 @thread_option()
 @with_client
 def put(client: Client, names: tuple[str, ...], force: bool, thread: str | None) -> None:
@@ -58,7 +58,7 @@ def _plan(remote: Remote, sources: list[Path], destination: str) -> list[tuple[P
         if source == _STDIN or not source.is_dir():
             plan.append((source, top))
             continue
-        found, left_out = local.gather(source)
+        found, left_out = local_files.gather(source)
         plan += [(file, f"{top}/{file.relative_to(source).as_posix()}") for file in found]
         for file in left_out:
             note(f"Left out {one_line(str(file))}: hidden, a link or not a regular file.", dim=True)
@@ -87,7 +87,7 @@ def _send(remote: Remote, data: bytes, path: str, force: bool, advance: Callable
     if not force and not paths.within(path, MEMORIES):
         headers["If-None-Match"] = "*"
     try:
-        body = local.counting(local.chunks(io.BytesIO(data)), advance)
+        body = local_files.counting(local_files.chunks(io.BytesIO(data)), advance)
         saved = remote.change("PUT", path, content=body, headers=headers)
     except RefusedError as error:
         if error.status != 412:
@@ -105,7 +105,7 @@ def _send(remote: Remote, data: bytes, path: str, force: bool, advance: Callable
 @click.command()
 @click.argument("path")
 @click.argument("target", default=".")
-@local.force_option
+@local_files.force_option
 @thread_option()
 @with_client
 def get(client: Client, path: str, target: str, force: bool, thread: str | None) -> None:
@@ -130,17 +130,17 @@ def get(client: Client, path: str, target: str, force: bool, thread: str | None)
             with batch.attempt():
                 name = virtual(entry["path"])
                 relative = paths.below(paths.parent(path) if into else path, name)
-                file = top if relative == paths.ROOT else local.inside(top, relative)
+                file = top if relative == paths.ROOT else local_files.inside(top, relative)
                 batch.done.append(_fetch(remote, name, file, force, advance))
     batch.finish()
 
 
 def _fetch(remote: Remote, path: str, file: Path, force: bool, advance: Callable[[int], None]) -> str:
     with remote.open(path) as response:
-        data = b"".join(local.counting(response.iter_bytes(), advance))
+        data = b"".join(local_files.counting(response.iter_bytes(), advance))
     if file.is_file() and file.stat().st_size == len(data) and file.read_bytes() == data:
         return f"{file} (unchanged)"
-    local.save(file, [data], force=force)
+    local_files.save(file, [data], force=force)
     return f"{file} ({size(len(data))})"
 
 
@@ -160,7 +160,7 @@ class _Batch:
             if hopeless or self._count == 1:
                 self._report()
                 raise
-            reason = local.describe(error) if isinstance(error, OSError) else error.message
+            reason = local_files.describe(error) if isinstance(error, OSError) else error.message
             note(f"Error: {one_line(reason)}")
 
     def finish(self) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.cli import local
+from agent.cli import local_files
 from agent.cli.terminal import CommandError
 from agent.identity import user_id
 from tests.cli.terminal import COMMAND, Terminal
@@ -165,7 +165,7 @@ def test_get_follows_no_link_out_of_the_target(files, memory):
 
 def test_a_name_cannot_climb_out_of_the_target(tmp_path):
     with pytest.raises(CommandError, match="leads outside"):
-        local.inside(tmp_path / "out", "/a/../../b")
+        local_files.inside(tmp_path / "out", "/a/../../b")
 
 
 def test_a_broken_download_leaves_the_old_file(tmp_path):
@@ -175,7 +175,7 @@ def test_a_broken_download_leaves_the_old_file(tmp_path):
 
     write(tmp_path / "a.zip", "old")
     with pytest.raises(CommandError, match="lost"):
-        local.save(tmp_path / "a.zip", pieces(), force=True)
+        local_files.save(tmp_path / "a.zip", pieces(), force=True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 

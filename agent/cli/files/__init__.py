@@ -5,8 +5,10 @@ import sys
 import click
 
 from agent.cli.client import Client, RefusedError, thread_option, with_client
-from agent.cli.history import diff, log, restore
-from agent.cli.remote import Entry, Remote, virtual
+from agent.cli.files.history import diff, log, restore
+from agent.cli.files.remote_files import Entry, Remote, virtual
+from agent.cli.files.transfer import get, put
+from agent.cli.files.where import where
 from agent.cli.terminal import (
     FAILED,
     CommandError,
@@ -21,8 +23,6 @@ from agent.cli.terminal import (
     size,
     visible,
 )
-from agent.cli.transfer import get, put
-from agent.cli.where import where
 from agent.text import NotTextError, decode
 from agent.vfs import paths
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 import click
 
-from agent.cli import approvals
+from agent.cli.chat import approvals
+from agent.cli.chat.turn import Outcome, Thread
 from agent.cli.client import Client, RefusedError, UnreachableError, thread_option, with_client
 from agent.cli.keyboard import read_message
 from agent.cli.terminal import (
@@ -24,7 +25,6 @@ from agent.cli.terminal import (
     say_json,
     stdin_bytes,
 )
-from agent.cli.turn import Outcome, Thread
 
 
 @click.command()

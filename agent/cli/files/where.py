@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from agent.cli.client import Client, RefusedError, thread_option, with_client
-from agent.cli.remote import MEMORIES, SKILLS, UPLOADS, Remote, needs_thread, virtual
+from agent.cli.files.remote_files import MEMORIES, SKILLS, UPLOADS, Remote, needs_thread, virtual
 from agent.cli.terminal import json_option, note, say, say_json
 from agent.settings import load_settings
 from agent.vfs import paths

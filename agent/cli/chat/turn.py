@@ -9,7 +9,7 @@ from typing import Any
 import click
 import httpx
 
-from agent.cli.approvals import Approval
+from agent.cli.chat.approvals import Approval
 from agent.cli.client import Client, RefusedError, UnreachableError
 from agent.cli.terminal import CommandError, note, one_line, visible
 
