@@ -1,6 +1,12 @@
 import os
+import sys
 
 import pytest
+
+# Container images often forbid bytecode, and uv installs none. Each server and command that a test starts
+# would then compile all that it imports, which takes several times as long as importing it.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = ["tests.support.assistant", "tests.support.servers", "tests.support.stores"]
