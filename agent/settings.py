@@ -46,6 +46,7 @@ class Settings:
     mail_from: str | None
     url: str
     key: str | None = field(repr=False)
+    runs_per_user: int = 10
 
     @property
     def has_sign_in(self) -> bool:
@@ -73,6 +74,7 @@ def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
         mail_from=env.text("DEEPSHELF_MAIL_FROM"),
         url=(env.url("DEEPSHELF_URL", _WEB) or f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/"),
         key=env.text("DEEPSHELF_KEY"),
+        runs_per_user=env.number("DEEPSHELF_RUNS_PER_USER") or 10,
     )
     oidc = (settings.jwks_url, settings.jwt_issuer, settings.jwt_audience)
     if any(oidc) and not all(oidc):
