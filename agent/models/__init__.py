@@ -1,17 +1,29 @@
 """The chat model: which one is used, what it can do, and what its failures mean."""
 
-from agent.models.errors import ModelError, ModelRefusedError, explain
-from agent.models.factory import answering_model, build_model, cache_user, context_window, takes_images
-from agent.models.replies import unfinished
+from agent.models import reasoning
+from agent.models.errors import ModelError, ModelRefusedError, StaleThinkingError, explain
+from agent.models.factory import (
+    answering_model,
+    as_accepted,
+    build_model,
+    cache_user,
+    context_window,
+    takes_images,
+)
+from agent.models.replies import is_long_answer, unfinished
 
 __all__ = [
     "ModelError",
     "ModelRefusedError",
+    "StaleThinkingError",
     "answering_model",
+    "as_accepted",
     "build_model",
     "cache_user",
     "context_window",
     "explain",
+    "is_long_answer",
+    "reasoning",
     "takes_images",
     "unfinished",
 ]

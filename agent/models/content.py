@@ -1,13 +1,38 @@
-"""Message content in the forms DeepSeek takes: a string, or text and image parts."""
+"""Message content in the forms that Chat Completions, and so DeepSeek, takes."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 _ATTACHMENTS = ("image", "image_url", "file", "document", "audio", "input_audio", "video", "text-plain")
+_IMAGE_FOLLOWS = "[The image follows these results.]"
+_FROM_TOOLS = "[The images in the tool results above, in order. The user did not send them.]"
+
+M = TypeVar("M", bound=BaseMessage)
+
+
+def images_from_user(messages: Sequence[M]) -> list[M | HumanMessage]:
+    """Moves the images in tool results to a user message, the only place where they are allowed.
+
+    It follows the last result of a reply's calls, since nothing may come between those.
+    """
+    moved: list[M | HumanMessage] = []
+    for are_results, group in groupby(messages, lambda message: isinstance(message, ToolMessage)):
+        images: list[Any] = []
+        for message in group:
+            blocks = message.content_blocks if are_results and isinstance(message.content, list) else []
+            if found := [block for block in blocks if block["type"] == "image"]:
+                rest = [_text(_IMAGE_FOLLOWS) if block["type"] == "image" else block for block in blocks]
+                message = message.model_copy(update={"content": rest})
+                images += found
+            moved.append(message)
+        if images:
+            moved.append(HumanMessage([_text(_FROM_TOOLS), *images]))
+    return moved
 
 
 def for_deepseek(message: BaseMessage, *, images: bool) -> BaseMessage:
@@ -17,7 +42,7 @@ def for_deepseek(message: BaseMessage, *, images: bool) -> BaseMessage:
     if isinstance(message, AIMessage):
         content = str(message.text)
     else:
-        images = images and isinstance(message, HumanMessage | ToolMessage)
+        images = images and isinstance(message, HumanMessage)
         parts = [_part(block, images) for block in message.content_blocks]
         only_text = all(part["type"] == "text" for part in parts)
         content = _joined([part["text"] for part in parts]) if only_text else parts

@@ -14,17 +14,13 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_deepseek import ChatDeepSeek
 from pydantic import Field
 
-from agent.models.content import for_deepseek, reasoning_of, sendable
-from agent.models.errors import ModelError, explain_deepseek
-from agent.models.loops import for_this_loop
+from agent.models.connection_pool import for_this_loop
+from agent.models.content import for_deepseek, images_from_user, reasoning_of, sendable
+from agent.models.errors import explain_deepseek, no_answer_from_deepseek
+from agent.models.reasoning import ThinkTags, move_think_tags
 from agent.models.replies import INCOMPLETE, is_json_object
 
 THINKING_OFF = {"thinking": {"type": "disabled"}}
-
-_NO_ANSWER = (
-    "DeepSeek closed the connection without an answer, as it does when overloaded; "
-    "send the message again in a few minutes, and check DEEPSEEK_API_BASE if this lasts."
-)
 
 
 class DeepSeek(ChatDeepSeek):
@@ -37,8 +33,9 @@ class DeepSeek(ChatDeepSeek):
     ) -> dict[str, Any]:
         images = bool(self.profile and self.profile.get("image_inputs"))
         messages = self._convert_input(input_).to_messages()
+        messages = images_from_user(messages) if images else messages
         converted = [for_deepseek(message, images=images) for message in messages]
-        # Past ChatDeepSeek's own version, which turns a tool's image into base64 text.
+        # Past ChatDeepSeek's own version: the content is in its final form.
         payload = super(ChatDeepSeek, self)._get_request_payload(converted, stop=stop, **kwargs)
         body = {**(self.extra_body or {}), **(kwargs.get("extra_body") or {})}
         if payload.get("tool_choice") not in (None, "auto", "none"):
@@ -66,7 +63,9 @@ class DeepSeek(ChatDeepSeek):
         if broken:
             response.choices[0].message.tool_calls = [call for call in made if call not in broken]
         result = super()._create_chat_result(response, generation_info)
-        if broken and isinstance(message := result.generations[0].message, AIMessage):
+        move_think_tags(message := result.generations[0].message)
+        result.generations[0].text = message.text
+        if broken and isinstance(message, AIMessage):
             message.invalid_tool_calls += [
                 invalid_tool_call(name=call.function.name, args=call.function.arguments, id=call.id)
                 for call in broken
@@ -77,14 +76,14 @@ class DeepSeek(ChatDeepSeek):
         for attempt in self._attempts():
             with attempt.watch():
                 return super()._generate(*args, **kwargs)
-        raise ModelError(_NO_ANSWER, is_retryable=True)
+        raise no_answer_from_deepseek()
 
     async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
         model = await self._on_this_loop()
         for attempt in self._attempts():
             with attempt.watch():
                 return await super(DeepSeek, model)._agenerate(*args, **kwargs)
-        raise ModelError(_NO_ANSWER, is_retryable=True)
+        raise no_answer_from_deepseek()
 
     def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
         for attempt in self._attempts():
@@ -93,7 +92,7 @@ class DeepSeek(ChatDeepSeek):
             if attempt.answered:
                 yield from attempt.ending()
                 return
-        raise ModelError(_NO_ANSWER, is_retryable=True)
+        raise no_answer_from_deepseek()
 
     async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
         model = await self._on_this_loop()
@@ -105,7 +104,7 @@ class DeepSeek(ChatDeepSeek):
                 for chunk in attempt.ending():
                     yield chunk
                 return
-        raise ModelError(_NO_ANSWER, is_retryable=True)
+        raise no_answer_from_deepseek()
 
     async def _on_this_loop(self) -> "DeepSeek":
         if self.http_async_client or not self.root_async_client:
@@ -124,19 +123,22 @@ class DeepSeek(ChatDeepSeek):
 class _Attempt:
     """One request, and how far its answer got."""
 
-    answered = False
-    finished = False
+    def __init__(self) -> None:
+        self.answered = self.finished = False
+        self._think_tags = ThinkTags()
 
     def note(self, chunk: ChatGenerationChunk) -> ChatGenerationChunk:
         self.answered = True
         self.finished = self.finished or "finish_reason" in (chunk.generation_info or {})
+        self._think_tags.move(chunk.message, last=self.finished)
+        chunk.text = chunk.message.text
         return chunk
 
     def ending(self) -> Iterator[ChatGenerationChunk]:
         """Marks a stream that broke off. It is not retried here: its tokens have reached the client."""
         if not self.finished:
             info = {"finish_reason": INCOMPLETE}
-            yield ChatGenerationChunk(message=AIMessageChunk(content=""), generation_info=info)
+            yield self.note(ChatGenerationChunk(message=AIMessageChunk(content=""), generation_info=info))
 
     @contextmanager
     def watch(self) -> Iterator[None]:

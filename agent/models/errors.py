@@ -6,6 +6,7 @@ import httpx
 from langchain_core import exceptions
 
 _OVERFLOW = re.compile(r"maximum context length|context[ _](length|window|size)|prompt is too long", re.I)
+_STALE_THINKING = re.compile(r"invalid .?(signature|data).? in .?(redacted_)?thinking", re.I)
 _NO_SUCH_MODEL = re.compile(
     r"\bmodel\b.{0,80}\b(not exist|not found|retired|discontinued)|(unknown|invalid) model|model names", re.I
 )
@@ -34,17 +35,31 @@ _DEEPSEEK = {
     "account": "the account at https://platform.deepseek.com",
 }
 
-_WRONG_MODEL = "{who} does not offer this model, which may be retired; set DEEPSHELF_MODEL to {models}."
-_TOO_LONG = "The conversation is too long for the model; send less at once or start a new thread."
-_NO_CONNECTION = "{who} could not be reached; check the network and {url}, then send the message again."
-_DOWN = "{who} is overloaded or down ({status}); send the message again in a few minutes."
-_REFUSED = "{who} refused the request ({status}: {detail}); change it, or go on in a new thread."
+# By the code that ends each sentence, for clients to translate by: the servers pass on only an error's text.
+SENTENCES = {
+    "model_key": "{who} rejected the key; set {key} to a valid one and restart the server",
+    "model_balance": "{who} reports an empty balance; top up {account}, then send the message again",
+    "model_denied": "{who} denied access ({detail}); check {key} and {url}",
+    "model_not_found": "{who} has no such endpoint or model; check {url} and DEEPSHELF_MODEL",
+    "model_retired": "{who} does not offer this model, which may be retired; set DEEPSHELF_MODEL to {models}",
+    "model_rate": "{who} is limiting the rate of requests (429); wait a minute, then send the message again",
+    "model_down": "{who} is overloaded or down ({status}); send the message again in a few minutes",
+    "model_no_answer": (
+        "{who} closed the connection without an answer, as it does when overloaded; "
+        "send the message again in a few minutes, and check {url} if this lasts"
+    ),
+    "model_unreachable": (
+        "{who} could not be reached; check the network and {url}, then send the message again"
+    ),
+    "model_overflow": "The conversation is too long for the model; send less at once or start a new thread",
+    "model_refused": "{who} refused the request ({status}: {detail}); change it, or go on in a new thread",
+}
 _BY_STATUS = {
-    401: "{who} rejected the key; set {key} to a valid one and restart the server.",
-    402: "{who} reports an empty balance; top up {account}, then send the message again.",
-    403: "{who} denied access ({detail}); check {key} and {url}.",
-    404: "{who} has no such endpoint or model; check {url} and DEEPSHELF_MODEL.",
-    429: "{who} is limiting the rate of requests (429); wait a minute, then send the message again.",
+    401: "model_key",
+    402: "model_balance",
+    403: "model_denied",
+    404: "model_not_found",
+    429: "model_rate",
 }
 
 
@@ -65,6 +80,10 @@ class ModelRefusedError(ModelError):
     """The service will not take something in this request."""
 
 
+class StaleThinkingError(ModelRefusedError):
+    """Anthropic binds a thinking block to all that came before it, and some of that has changed."""
+
+
 def explain(error: BaseException) -> ModelError | None:
     """What to tell the client about an error from any provider, or None if it is not a provider's."""
     return _explain(error, _ANY_PROVIDER)
@@ -74,24 +93,33 @@ def explain_deepseek(error: BaseException) -> ModelError | None:
     return _explain(error, _DEEPSEEK)
 
 
+def no_answer_from_deepseek() -> ModelError:
+    return ModelError(_sentence("model_no_answer", _DEEPSEEK), is_retryable=True)
+
+
 def _explain(error: BaseException, words: dict[str, str]) -> ModelError | None:
     if isinstance(error, ModelError):
         return error
     if isinstance(error, _UNREACHABLE):
-        return ModelError(_NO_CONNECTION.format(**words), is_retryable=True)
+        return ModelError(_sentence("model_unreachable", words), is_retryable=True)
     status, detail = _status(error), _detail(error)
-    if isinstance(error, exceptions.ContextOverflowError) or (status == 400 and _OVERFLOW.search(detail)):
-        return ModelOverflowError(_TOO_LONG)
+    is_too_large = status == 413 or (status == 400 and _OVERFLOW.search(detail))
+    if is_too_large or isinstance(error, exceptions.ContextOverflowError):
+        return ModelOverflowError(_sentence("model_overflow", words))
     if status is None:
         return None
     if status in (400, 404) and _NO_SUCH_MODEL.search(detail):
-        sentence = _WRONG_MODEL
+        code = "model_retired"
     else:
-        sentence = _BY_STATUS.get(status, _DOWN if status >= 500 else _REFUSED)
-    return (ModelRefusedError if sentence == _REFUSED else ModelError)(
-        sentence.format(status=status, detail=detail[:200].rstrip("."), **words),
-        is_retryable=status == 429 or status >= 500,
-    )
+        code = _BY_STATUS.get(status, "model_down" if status >= 500 else "model_refused")
+    sentence = _sentence(code, words | {"status": str(status), "detail": detail[:200].rstrip(".")})
+    if code == "model_refused":
+        return (StaleThinkingError if _STALE_THINKING.search(detail) else ModelRefusedError)(sentence)
+    return ModelError(sentence, is_retryable=status == 429 or status >= 500)
+
+
+def _sentence(code: str, words: dict[str, str]) -> str:
+    return f"{SENTENCES[code].format(**words)} [{code}]."
 
 
 def _status(error: BaseException) -> int | None:
@@ -103,5 +131,6 @@ def _status(error: BaseException) -> int | None:
 
 def _detail(error: BaseException) -> str:
     body = getattr(error, "body", None)
+    body = body.get("error", body) if isinstance(body, dict) else None  # Anthropic's client keeps the wrapper
     message = body.get("message") if isinstance(body, dict) else None
     return " ".join(str(message or error).split())

@@ -5,13 +5,17 @@ from typing import Any
 
 from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AnyMessage
 from langchain_deepseek import ChatDeepSeek
 from langchain_deepseek.chat_models import DEFAULT_API_BASE
+from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import SecretStr
 
 from agent import servers
 from agent.models.console import Console
+from agent.models.content import images_from_user
 from agent.models.deepseek import THINKING_OFF, DeepSeek
+from agent.models.reasoning import without_stale_thinking
 from agent.models.replies import with_strict_arguments
 from agent.settings import Settings, SettingsError, split_model
 
@@ -59,6 +63,15 @@ def takes_images(model: BaseChatModel) -> bool:
     return bool(profile.get("image_inputs") and profile.get("image_tool_message", True))
 
 
+def as_accepted(model: BaseChatModel, messages: list[AnyMessage]) -> list[AnyMessage]:
+    """A thread's messages in the form that this model's service takes."""
+    if isinstance(model, DeepSeek):
+        return messages  # it sees to that itself
+    if isinstance(model, BaseChatOpenAI) and not model.use_responses_api:
+        return images_from_user(messages)
+    return without_stale_thinking(messages)
+
+
 def context_window(model: BaseChatModel) -> int | None:
     """The most tokens a request may have, if known."""
     return (model.profile or {}).get("max_input_tokens")
@@ -96,4 +109,7 @@ def _other(provider: str, name: str) -> BaseChatModel:
     except Exception as error:  # each provider has its own types for a missing key or package
         cause = " ".join(str(error).split())
         raise SettingsError(f"The model '{provider}:{name}' cannot be used: {cause}") from error
+    if isinstance(model, BaseChatOpenAI) and model.root_client.base_url.host == "api.openai.com":
+        # Other servers with OpenAI's API often lack Responses. It stores conversations unless told not to.
+        model.use_responses_api, model.store = True, False
     return with_strict_arguments(model)

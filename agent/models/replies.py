@@ -1,6 +1,7 @@
 """Whether a reply is whole. LangChain takes a cut-off one for finished, and would run its tool calls."""
 
 import json
+import re
 from typing import Any
 from uuid import UUID
 from weakref import WeakKeyDictionary
@@ -11,24 +12,21 @@ from langchain_core.messages import AIMessage, ToolCallChunk
 from langchain_core.messages.tool import invalid_tool_call
 from langchain_core.outputs import LLMResult
 
+from agent.models.reasoning import has_reasoning
+
 INCOMPLETE = "incomplete"
 
-# Where providers say why they stopped. The most specific come first: `status` only says "incomplete".
+_AT_LIMIT = "The reply was cut off at the output limit."
+_FILTERED = "The reply was stopped by the provider's content filter."
+# DeepSeek's own notation for calls, which the service now and then fails to decode. Gateways alter the bars.
+_CALL_MARKUP = re.compile(r"</?[｜|]{1,2} ?(DSML ?[｜|]|tool▁calls?▁begin)")
+_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
+
+# Where providers say why they stopped.
 _FIELDS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "normalized_finish_reason", "status")
 _STOPS = {
-    "The reply was cut off at the output limit.": (
-        "length",
-        "model_length",
-        "max_tokens",
-        "model_context_window_exceeded",
-    ),
-    "The reply was cut off by the model's service.": (
-        "insufficient_system_resource",
-        "aborted",
-        "error",
-        INCOMPLETE,
-    ),
-    "The reply was stopped by the provider's content filter.": (
+    _AT_LIMIT: ("length", "model_length", "max_tokens", "model_context_window_exceeded"),
+    _FILTERED: (
         "content_filter",
         "content_filtered",
         "guardrail_intervened",
@@ -37,22 +35,43 @@ _STOPS = {
         "prohibited_content",
     ),
     "The reply held a malformed tool call.": ("malformed_function_call", "malformed_tool_use"),
+    # Last, since OpenAI says "incomplete" beside the more exact cause.
+    "The reply was cut off by the model's service.": (
+        "insufficient_system_resource",
+        "aborted",
+        "error",
+        INCOMPLETE,
+    ),
 }
-_REASONS = {stop: reason for reason, stops in _STOPS.items() for stop in stops}
 
 
 def unfinished(message: AIMessage) -> str | None:
     """Why this reply is not whole, so that none of its tool calls may run. None if it is whole."""
-    stops = [str(message.response_metadata.get(field)).lower() for field in _FIELDS]
-    if reason := next((_REASONS[stop] for stop in stops if stop in _REASONS), None):
+    stops = {str(message.response_metadata.get(field)).lower() for field in _FIELDS}
+    if reason := next((reason for reason, signs in _STOPS.items() if stops.intersection(signs)), None):
         return reason
     # A refusal in words is an answer, but one that interrupts a tool call leaves the call half written.
     if "refusal" in stops and message.tool_calls:
-        return _REASONS["content_filter"]
+        return _FILTERED
     if message.invalid_tool_calls:
         names = dict.fromkeys(call["name"] or "a tool" for call in message.invalid_tool_calls)
         return f"The arguments for {', '.join(names)} were not a valid JSON object."
+    if _has_call_markup(message):
+        return "The reply wrote a tool call as markup in its text, where it does nothing."
+    if has_reasoning(message) and not (message.text.strip() or message.tool_calls):
+        return "The reply held reasoning but no answer."
     return None
+
+
+def is_long_answer(message: AIMessage) -> bool:
+    """Words that reached the output limit are worth keeping, and would only reach it again."""
+    has_calls = message.tool_calls or message.invalid_tool_calls or _has_call_markup(message)
+    return unfinished(message) == _AT_LIMIT and bool(message.text.strip()) and not has_calls
+
+
+def _has_call_markup(message: AIMessage) -> bool:
+    """Outside code, where an answer may quote it."""
+    return bool(_CALL_MARKUP.search(_CODE.sub("", message.text)))
 
 
 def is_json_object(arguments: str) -> bool:

@@ -79,10 +79,12 @@ def test_lists_of_text_are_sent_as_readable_strings(fake, deepseek):
 
 
 @pytest.mark.parametrize("image", [PNG, PNG_PART])
-def test_flash_gets_real_image_parts(fake, deepseek, image):
-    history = [*after_tool([image]), HumanMessage([{"type": "text", "text": "这是?"}, image])]
-    deepseek().invoke(history)
-    assert sent(fake, "tool") == [[PNG_PART]]
+def test_flash_gets_images_in_user_messages_after_all_of_a_replys_results(fake, deepseek, image):
+    history = [*after_tool([image]), ToolMessage("a", tool_call_id="2")]
+    history[1].tool_calls.append({"name": "ls", "args": {}, "id": "2"})
+    deepseek().invoke([*history, HumanMessage([{"type": "text", "text": "这是?"}, image])])
+    assert sent(fake, "tool") == ["[The image follows these results.]", "a"]
+    assert sent(fake, "user")[1][1:] == [PNG_PART]
     assert sent(fake, "user")[-1] == [{"type": "text", "text": "这是?"}, PNG_PART]
     assert history[2].content == [image]
 
@@ -98,8 +100,7 @@ def test_flash_gets_real_image_parts(fake, deepseek, image):
 )
 def test_what_the_model_cannot_take_becomes_a_short_note(fake, deepseek, model, block, note):
     deepseek(DEEPSHELF_MODEL=model).invoke([*after_tool([block]), HumanMessage([block])])
-    assert note in sent(fake, "tool")[0]
-    assert note in sent(fake, "user")[-1]
+    assert [note in message["content"] for message in fake.requests[0]["messages"][-2:]] == [True, True]
     assert "aGk=" not in str(fake.requests)
 
 

@@ -24,10 +24,10 @@ def test_the_server_shows_the_sentence_to_clients(deepseek):
 @pytest.mark.parametrize(
     ("status", "words", "attempts"),
     [
-        (402, "top up", 1),
+        (402, r"top up .* \[model_balance\]\.$", 1),
         (404, "check DEEPSEEK_API_BASE", 1),
         (422, r"422: 原因 \{x\}", 1),
-        (429, "wait a minute", 3),
+        (429, r"wait a minute.* \[model_rate\]", 3),
         (503, "overloaded", 3),
     ],
 )

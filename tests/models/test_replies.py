@@ -2,7 +2,7 @@ import pytest
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage
 
-from agent.models import unfinished
+from agent.models import is_long_answer, unfinished
 from tests.support.deepseek import Reply, calls
 
 HALF = '{"file_path": "/a.md", "content": "前一半'
@@ -67,3 +67,25 @@ def test_other_providers_stop_reasons_are_understood(metadata, words):
 @pytest.mark.parametrize("metadata", [{}, {"stop_reason": "end_turn"}, {"stop_reason": "refusal"}])
 def test_an_ordinary_end_is_finished(metadata):
     assert unfinished(AIMessage("a", response_metadata=metadata)) is None
+
+
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        {"finish_reason": "MAX_TOKENS"},
+        {"done_reason": "length"},
+        {"stop_reason": "model_context_window_exceeded"},
+    ],
+)
+def test_words_at_any_providers_output_limit_are_a_long_answer_unless_they_hold_a_call(metadata):
+    assert is_long_answer(AIMessage("a", response_metadata=metadata))
+    assert not is_long_answer(AIMessage("a <｜DSML｜tool_calls>", response_metadata=metadata))
+
+
+@pytest.mark.parametrize(
+    "markup",
+    ["<｜DSML｜tool_calls", '<|DSML|invoke name="ls">', "</｜｜DSML｜｜m>", "<｜tool▁calls▁begin｜>"],
+)
+def test_call_markup_is_malformed_unless_it_is_quoted_as_code(markup):
+    assert "markup" in unfinished(AIMessage(f"Saved to `a.md`.\n{markup}"))
+    assert unfinished(AIMessage(f"DSML looks like `{markup}`, or\n```\n{markup}\n```")) is None

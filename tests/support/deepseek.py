@@ -66,13 +66,14 @@ def obey(body):
 
 
 def _is_context(message):
-    return text_of(message).startswith("<context")
+    return text_of(message).startswith(("<context", "[The images in the tool results"))
 
 
 class FakeDeepSeek:
     def __init__(self, script=None, *, window=1_048_576, record=True):
         self.script = script or (lambda body: say("ok"))
         self.window = window  # tokens
+        self.request_bytes = 48 * 1024 * 1024
         self.record = record
         self.key = "sk-scripted"
         self.requests = []
@@ -103,10 +104,12 @@ class FakeDeepSeek:
     def clear_queue(self):
         self._queued.clear()
 
-    def answer(self, authorization, body):
+    def answer(self, authorization, body, size=0):
         """The reply to a request, and its prompt usage."""
         if authorization != f"Bearer {self.key}":
             return self._reject(401, "Authentication Fails, Your api key is invalid")
+        if size > self.request_bytes:
+            return self._reject(413, "Request Entity Too Large")
         if reason := fault(body):
             return self._reject(400, reason)
         prompt = prompt_of(body)
@@ -162,11 +165,11 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = json.loads(self.rfile.read(size := int(self.headers["Content-Length"])))
         if self.path not in ("/chat/completions", "/v1/chat/completions"):
             return self._error(fail(404, "Not Found"))
         try:
-            reply, usage = self.server.fake.answer(self.headers["Authorization"], body)
+            reply, usage = self.server.fake.answer(self.headers["Authorization"], body, size)
         except Exception as error:
             # Not a 500: the client would retry it and hide the broken script.
             self._error(fail(422, f"The test's script raised {error!r}"))

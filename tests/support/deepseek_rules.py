@@ -77,6 +77,8 @@ def _content_faults(message, model):
         kind = part.get("type") if isinstance(part, dict) else None
         if kind not in ("text", "image_url"):
             yield f"unknown variant `{kind}`, expected `text` or `image_url`"
+        elif kind == "image_url" and role != "user":
+            yield "images are allowed in user messages only"
         elif kind == "image_url" and model != "deepseek-flash":
             yield "this model does not support images"
         elif kind == "image_url" and not _IMAGE_URL.match(part["image_url"]["url"]):

@@ -12,9 +12,10 @@ from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, Too
 from typing_extensions import TypedDict
 
 from agent import prompts
+from agent.limits import MB
 from agent.middleware.model import transcript
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, with_update
-from agent.models import cache_user, unfinished
+from agent.models import cache_user, reasoning, unfinished
 from agent.text import count_tokens
 from agent.vfs.file import File
 from agent.vfs.filesystem import Filesystem
@@ -23,6 +24,8 @@ from agent.vfs.mounts import CONVERSATION_HISTORY
 logger = logging.getLogger(__name__)
 
 DEFAULT_TOKENS = 120_000
+# An image costs few tokens, but a request's size is limited too: to 48 MiB at DeepSeek, 32 MB at Anthropic.
+IMAGE_BYTES = 24 * MB
 
 # About what the system prompt, the tool schemas and a modest memory add to the messages.
 _PROMPT_TOKENS = 4000
@@ -54,7 +57,9 @@ class Compaction(AroundModel):
         state: Mapping[str, Any] = request.state
         stored: Summary | None = state.get("conversation_summary")
         summary, live = _resume(stored, request.messages)
-        cut = _cut(live, self._at // 4) if _tokens(_shown(summary, live)) > self._at else 0
+        too_long = _tokens(_shown(summary, live)) > self._at
+        too_heavy = sum(map(transcript.image_bytes_in, live)) > IMAGE_BYTES
+        cut = _cut(live, self._at // 4, IMAGE_BYTES // 4) if too_long or too_heavy else 0
         # If the summary fails, the request goes out whole and the next one tries again.
         if cut and (text := await self._summarise(request, calls, summary, live[:cut], self._window)):
             summary, live = await self._archive(calls, summary, live[:cut], text), live[cut:]
@@ -95,6 +100,7 @@ class Compaction(AroundModel):
         except Exception as error:
             logger.warning("A summary failed: %s", error)
             return None
+        reasoning.move_think_tags(reply)
         return None if unfinished(reply) else transcript.clip(reply.text.strip(), size)
 
     def _excerpts(self, earlier: Summary | None, removed: Sequence[AnyMessage], tokens: int) -> str:
@@ -139,15 +145,16 @@ def _tokens(messages: Sequence[AnyMessage]) -> int:
     return sum(map(transcript.tokens_in, messages))
 
 
-def _cut(live: Sequence[AnyMessage], keep: int) -> int:
-    """How many messages to remove so that about `keep` tokens stay, and at least the latest exchange.
+def _cut(live: Sequence[AnyMessage], keep: int, image_bytes: int = 0) -> int:
+    """How many messages to remove so that about `keep` tokens and `image_bytes` stay.
 
-    A tool's result is never parted from its call.
+    The latest exchange always does, and a tool's result is never parted from its call.
     """
-    cut, kept = None, 0
+    cut = None
     for index in range(len(live) - 1, -1, -1):
-        kept += transcript.tokens_in(live[index])
-        if kept > keep and cut is not None:
+        keep -= transcript.tokens_in(live[index])
+        image_bytes -= transcript.image_bytes_in(live[index])
+        if min(keep, image_bytes) < 0 and cut is not None:
             break
         if not isinstance(live[index], ToolMessage):
             cut = index

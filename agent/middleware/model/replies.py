@@ -9,7 +9,15 @@ from langchain_core.messages.ai import add_usage
 
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, Response
 from agent.middleware.tools import delegation
-from agent.models import cache_user, explain, unfinished
+from agent.models import (
+    StaleThinkingError,
+    as_accepted,
+    cache_user,
+    explain,
+    is_long_answer,
+    reasoning,
+    unfinished,
+)
 from agent.vfs.scope import Scope
 
 ATTEMPTS = 3
@@ -29,11 +37,12 @@ class Replies(AroundModel):
         request = asked = request.override(model_settings=settings)
         discarded: list[AIMessage] = []
         for attempt in range(1, min(ATTEMPTS, left) + 1):
-            response = await _explained(calls, asked)
+            response = await _ask(calls, asked)
             reply = response.result[0]
             assert isinstance(reply, AIMessage)
-            reason = unfinished(reply) or _only_thought(reply)
-            if reason is None or _is_long_answer(reply):
+            reasoning.move_think_tags(reply)
+            reason = unfinished(reply)
+            if reason is None or is_long_answer(reply):
                 return _counted(response, reply, discarded, reason)
             discarded.append(reply)
             if attempt == ATTEMPTS:
@@ -53,6 +62,17 @@ class Replies(AroundModel):
         )
 
 
+async def _ask(calls: Calls, request: Request) -> Response:
+    """Only the service can tell whether old thinking still holds, so it is sent until it is refused."""
+    messages = as_accepted(request.model, request.messages)
+    try:
+        return await _explained(calls, request.override(messages=messages))
+    except StaleThinkingError:
+        response = await _explained(calls, request.override(messages=reasoning.without_thinking(messages)))
+        reasoning.mark_fresh_start(response.result[0])
+        return response
+
+
 async def _explained(calls: Calls, request: Request) -> Response:
     try:
         return await calls.onward(request)
@@ -60,18 +80,6 @@ async def _explained(calls: Calls, request: Request) -> Response:
         if (plain := explain(error)) is None or plain is error:
             raise
         raise plain from error
-
-
-def _only_thought(reply: AIMessage) -> str | None:
-    is_silent = reply.additional_kwargs.get("reasoning_content") and not (reply.text or reply.tool_calls)
-    return "The reply held reasoning but no answer." if is_silent else None
-
-
-def _is_long_answer(reply: AIMessage) -> bool:
-    """Words that reached the output limit are worth keeping, and would only reach it again."""
-    metadata = reply.response_metadata
-    at_limit = metadata.get("finish_reason") == "length" or metadata.get("stop_reason") == "max_tokens"
-    return at_limit and bool(reply.text) and not (reply.tool_calls or reply.invalid_tool_calls)
 
 
 def _counted(

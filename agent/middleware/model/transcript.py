@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
@@ -12,9 +13,12 @@ _MESSAGE_TOKENS = 5
 
 
 def tokens_in(message: AnyMessage) -> int:
-    blocks = [] if isinstance(message.content, str) else message.content
-    images = sum(isinstance(block, dict) and "image" in str(block.get("type")) for block in blocks)
-    return _MESSAGE_TOKENS + images * _IMAGE_TOKENS + sum(map(count_tokens, _parts(message)))
+    return _MESSAGE_TOKENS + len(_images(message)) * _IMAGE_TOKENS + sum(map(count_tokens, _parts(message)))
+
+
+def image_bytes_in(message: AnyMessage) -> int:
+    """As sent, in base64."""
+    return sum(map(_length, _images(message)))
 
 
 def verbatim(messages: Sequence[AnyMessage]) -> str:
@@ -44,6 +48,18 @@ def clip(text: str, tokens: int) -> str:
         clipped = f"{text[:keep]}[…]{text[len(text) - keep :]}"
         size = count_tokens(clipped)
     return clipped
+
+
+def _images(message: AnyMessage) -> list[dict[str, Any]]:
+    blocks = [] if isinstance(message.content, str) else message.content
+    return [block for block in blocks if isinstance(block, dict) and "image" in str(block.get("type"))]
+
+
+def _length(value: Any) -> int:
+    """Of all the text in a block, since each provider's format has the data under another key."""
+    if isinstance(value, dict):
+        return sum(map(_length, value.values()))
+    return len(value) if isinstance(value, str) else 0
 
 
 def _section(message: AnyMessage, *, reasoning: bool = True) -> str:

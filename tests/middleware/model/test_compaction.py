@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from agent.middleware.model import transcript
+from agent.limits import MB
+from agent.middleware.model import compaction, transcript
 from agent.text import count_tokens
 from tests.support.assistant import is_summary
 from tests.support.deepseek import Reply, fail, obey
@@ -96,3 +97,22 @@ def test_one_message_larger_than_the_window_does_not_wedge_the_thread(assistant)
 @pytest.mark.parametrize("tokens", [0, 1, 7, 300, 599, 600])
 def test_clipping_keeps_within_the_size(tokens):
     assert count_tokens(transcript.clip("ascii " * 50 + CHINESE, tokens)) <= max(tokens, 2)
+
+
+def show_photo(assistant, megabytes):
+    photo = {"type": "image", "mime_type": "image/jpeg", "base64": "A" * int(megabytes * MB)}
+    content = [{"type": "text", "text": "look"}, photo]
+    return assistant.run({"messages": [{"role": "user", "content": content}]})["messages"][-1].text
+
+
+def test_the_bytes_of_images_start_a_compaction_before_the_service_refuses_them(assistant, monkeypatch):
+    monkeypatch.setattr(compaction, "IMAGE_BYTES", MB // 4)
+    assistant.fake.request_bytes = MB // 2
+    assert [show_photo(assistant, 0.1) for _ in range(6)] == ["ok: look"] * 6
+    assert summaries(assistant.fake) and not assistant.fake.rejected
+
+
+def test_a_request_of_too_many_bytes_is_an_overflow(assistant):
+    assistant.fake.request_bytes = MB // 4
+    assert [show_photo(assistant, 0.1) for _ in range(3)] == ["ok: look"] * 3
+    assert assistant.fake.rejected == ["Request Entity Too Large"] and summaries(assistant.fake)

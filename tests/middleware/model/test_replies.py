@@ -12,6 +12,7 @@ BROKEN = {
         tool_calls=[("write_file", WHOLE | {"content": "ha"})], finish_reason="insufficient_system_resource"
     ),
     "malformed": Reply(tool_calls=[("write_file", WHOLE | {"content": "ha"}), ("ls", "{path: /}")]),
+    "markup": Reply('好的。\n<｜DSML｜tool_calls>\n<｜DSML｜invoke name="write_file">'),
     "mail": Reply(
         tool_calls=[("send_email", {"to": ["a@example.com"], "subject": "s", "body": "ha"})],
         finish_reason="length",
