@@ -5,15 +5,15 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import IO, Any
 
 from agent import limits
-from agent.text import NotTextError, decode
+from agent.documents.zip_names import zip_names
 from agent.vfs import paths
 from agent.vfs.errors import FileError, TooLargeError
 
-_UTF8_NAME, _ENCRYPTED = 0x800, 0x1
+_ENCRYPTED = 0x1
 # zipfile holds the whole table of contents in memory. This is room for over a million names.
 _CONTENTS_BYTES = 128 * limits.MB
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError, OverflowError)
@@ -28,7 +28,7 @@ class Zipped:
         with _readable("The archive", "is not a zip file, or it was cut off"):
             self._zip = zipfile.ZipFile(_Measured(stream))
         self.members: dict[str, zipfile.ZipInfo] = {}
-        for name, member in _named(self._zip.infolist()):
+        for name, member in zip_names(self._zip.infolist()):
             if name.endswith(("/", "\\")):
                 continue
             path = paths.normalise(name)
@@ -89,24 +89,3 @@ def _check_kind(path: str, member: zipfile.ZipInfo) -> None:
     # zipfile unpacks bzip2 and LZMA with no bound on memory.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise BadArchiveError(path, "is compressed in an unusual way. Zip the files again with Deflate.")
-
-
-def _named(members: list[zipfile.ZipInfo]) -> Iterator[tuple[str, zipfile.ZipInfo]]:
-    """A Mac writes names in UTF-8 without saying so, and Windows in the code page of its language."""
-    unmarked = {id(m): m.orig_filename.encode("cp437") for m in members if not m.flag_bits & _UTF8_NAME}
-    encoding = _encoding(b"\n".join(name for name in unmarked.values() if not name.isascii()))
-    for member in members:
-        raw = unmarked.get(id(member))
-        yield member.orig_filename if raw is None else raw.decode(encoding), member
-
-
-def _encoding(names: bytes) -> str:
-    guess = []
-    with suppress(NotTextError):
-        guess = [name for name in ("gb18030", "big5") if name == decode(names).encoding]
-    # Everyday Chinese, where the names are too short for a verdict.
-    for encoding in ("utf-8", *guess, "gb2312"):
-        with suppress(UnicodeDecodeError):
-            names.decode(encoding)
-            return encoding
-    return "cp437"

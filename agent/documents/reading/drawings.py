@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from agent.documents.reading.messages import Note, note
 from agent.documents.reading.number_formats import show_stored
 from agent.documents.reading.numbering import label
 from agent.documents.reading.package import Package, value
 from agent.documents.reading.result import MERGED, marked, table, with_address
 
-PICTURES = "Text inside pictures and embedded objects is not read."
-
 
 class Drawings:
     """Reads the drawings of one part."""
 
-    def __init__(self, package: Package, part: str, notes: list[str]) -> None:
+    def __init__(self, package: Package, part: str, notes: list[Note]) -> None:
         self.package, self.part, self.notes = package, part, notes
 
     def lines(self, element: Element) -> Iterator[str]:
@@ -38,7 +37,7 @@ class Drawings:
                     yield from self.lines(child)
 
     def picture(self, description: str | None, what: str = "Image") -> str:
-        self.notes.append(PICTURES)
+        self.notes.append(note("pictures_not_read"))
         return f"[{what}: {' '.join(description.split())}]" if description else f"[{what}]"
 
     def paragraphs(self, body: Element) -> Iterator[str]:

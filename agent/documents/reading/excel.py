@@ -14,6 +14,7 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils.cell import column_index_from_string, get_column_letter, range_boundaries
 
 from agent.documents.reading.drawings import Drawings
+from agent.documents.reading.messages import Note, note
 from agent.documents.reading.number_formats import show_stored, show_text
 from agent.documents.reading.package import Package, value
 from agent.documents.reading.result import MERGED, Extracted, assemble, check_length, table, with_address
@@ -45,7 +46,7 @@ def read(package: Package, main: str) -> Extracted:
 class _Book:
     def __init__(self, package: Package, main: str) -> None:
         self.package, self.main = package, main
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self.root = package.tree(main)
         self.from_1904 = value(self.root, "workbookPr", "date1904") in _YES
         self.never_calculated = value(self.root, "calcPr", "fullCalcOnLoad") in _YES
@@ -152,7 +153,7 @@ class _Sheet:
         return show_stored(stored, code, self.book.from_1904) if kind in ("n", "d") else _unescape(stored)
 
     def _formula(self, formula: Element, place: str) -> str:
-        self.book.notes.append("Formulas that were saved without a result are shown as written.")
+        self.book.notes.append(note("formulas_as_written"))
         if not formula.text and (first := self.shared_formulas.get(formula.get("si"))):
             return str(Translator(*first).translate_formula(place))
         return f"={formula.text or ''}"

@@ -2,7 +2,8 @@
 
 from agent.documents.reading import sniff
 from agent.documents.reading.isolation import read_in_child
-from agent.documents.reading.result import Extracted, UnreadableError, check_length, encoding_notes
+from agent.documents.reading.messages import UnreadableError
+from agent.documents.reading.result import EMPTY, Extracted, check_length, encoding_notes, noted, without_text
 from agent.text import NotTextError, decode, unix_newlines
 
 # Stored with each extract. Raise it when a reader improves, and older extracts are read again.
@@ -15,7 +16,7 @@ def extract(name: str, data: bytes) -> Extracted:
     A file that cannot be read gives a `problem`. Only one that is too large raises: DocumentTooLargeError.
     """
     if not data:
-        return Extracted(note="The file is empty.")
+        return EMPTY
     try:
         if image_type := sniff.image_type(data):
             return Extracted(image_type=image_type)
@@ -23,13 +24,13 @@ def extract(name: str, data: bytes) -> Extracted:
             return read_in_child(kind, data)
         return _plain(data)
     except UnreadableError as error:
-        return Extracted(problem=str(error))
+        return without_text(error)
     except NotTextError as error:
-        return Extracted(problem=sniff.not_text_problem(name, str(error)))
+        return without_text(sniff.not_text(name, str(error)))
 
 
 def _plain(data: bytes) -> Extracted:
     decoded = decode(data)
     text = unix_newlines(decoded.text)
     check_length(len(text))
-    return Extracted(text, " ".join(encoding_notes(decoded)) or None)
+    return noted(text, encoding_notes(decoded))

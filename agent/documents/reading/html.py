@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
+from agent.documents.reading.messages import UnreadableError
 from agent.documents.reading.result import (
     MERGED,
     Extracted,
-    UnreadableError,
     assemble,
     bounded,
     encoding_notes,
@@ -29,7 +29,7 @@ def read(data: bytes) -> Extracted:
     decoded = decode(data, declared[1].decode() if declared else None)
     result = assemble(to_lines(decoded.text), encoding_notes(decoded))
     if not result.text:
-        raise UnreadableError("The page has no text, perhaps because scripts fill it in. Print it to PDF.")
+        raise UnreadableError("empty_web_page")
     return result
 
 

@@ -9,7 +9,8 @@ import sys
 import threading
 from pathlib import Path
 
-from agent.documents.reading.result import DocumentTooLargeError, Extracted, UnreadableError, too_large
+from agent.documents.reading.messages import UnreadableError
+from agent.documents.reading.result import DocumentTooLargeError, Extracted, too_large
 
 SECONDS = 60
 MEMORY_MB = 1024
@@ -40,7 +41,7 @@ def read_in_child(kind: str, data: bytes) -> Extracted:
     except subprocess.TimeoutExpired:
         raise too_large(f"takes longer to read than the limit of {SECONDS:g} seconds") from None
     except OSError as error:
-        raise UnreadableError(f"The server could not start its reader ({error}). Upload it again.") from error
+        raise UnreadableError("reader_failed", cause=f"could not start ({error})") from error
     if done.returncode:
         raise _failure(done)
     answer = json.loads(done.stdout)
@@ -62,6 +63,4 @@ def _failure(done: subprocess.CompletedProcess[bytes]) -> ValueError:
     _log.error(
         "The document reader ended with %s: %s", done.returncode, done.stderr[-2000:].decode(errors="replace")
     )
-    return UnreadableError(
-        "The reader stopped unexpectedly; the server's log has the cause. Upload it again."
-    )
+    return UnreadableError("reader_failed", cause="stopped unexpectedly; the log has the cause")

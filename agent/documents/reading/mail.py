@@ -9,7 +9,8 @@ from email.message import Message
 from email.policy import Compat32
 
 from agent.documents.reading.html import to_lines
-from agent.documents.reading.result import Extracted, UnreadableError, assemble, encoding_notes
+from agent.documents.reading.messages import Note, UnreadableError, note
+from agent.documents.reading.result import Extracted, assemble, encoding_notes
 from agent.text import NotTextError, decode, unix_newlines
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
@@ -27,10 +28,10 @@ class _RawHeaders(Compat32):
 def read(data: bytes) -> Extracted:
     if data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]:
         data = decode(data).text.encode()  # saved again by an editor
-    notes: list[str] = []
+    notes: list[Note] = []
     result = assemble(_message(message_from_bytes(data.lstrip(), policy=_RawHeaders()), notes), notes)
     if not result.text:
-        raise UnreadableError(result.note or "The message is empty or damaged. Save it again as .eml.")
+        raise UnreadableError("damaged", cause="the message has no text")
     return result
 
 
@@ -51,20 +52,20 @@ def _header(text: str) -> str:
     return " ".join(_ENCODED_WORDS.sub(words, text).split())
 
 
-def _message(message: Message, notes: list[str]) -> Iterator[str]:
+def _message(message: Message, notes: list[Note]) -> Iterator[str]:
     for name in _HEADERS:
         yield from (f"{name}: {_header(text)}" for text in message.get_all(name, []))
     yield ""
     yield from _part(message, notes)
 
 
-def _part(part: Message, notes: list[str]) -> Iterator[str]:
+def _part(part: Message, notes: list[Note]) -> Iterator[str]:
     kind, name = part.get_content_type(), _file_name(part)
     children = (
         [child for child in part.get_payload() if isinstance(child, Message)] if part.is_multipart() else []
     )
     if part.defects and kind.startswith("multipart/"):
-        notes.append("The message is damaged or cut off, so parts of it may be missing.")
+        notes.append(note("mail_cut_off"))
     if children and kind.startswith("message/"):
         yield from ("", f"## Attached message {name}".rstrip())
         for child in children:
@@ -77,17 +78,15 @@ def _part(part: Message, notes: list[str]) -> Iterator[str]:
     elif (
         name or part.get_content_disposition() == "attachment" or not kind.startswith(("text/", "multipart/"))
     ):
-        notes.append("Attachments are listed by name only. Upload one by itself to read it.")
+        notes.append(note("inner_files_not_read"))
         yield f"Attachment: {name or 'unnamed'} ({kind})"
         if kind.endswith(("pkcs7-mime", "pgp-encrypted")):
-            notes.append(
-                "The body is encrypted or sealed by a signature. Save it from a mail program as text."
-            )
+            notes.append(note("mail_sealed"))
     elif kind != "text/css":
         yield from _body(part, notes)
 
 
-def _alternatives(versions: list[Message], notes: list[str]) -> Iterator[str]:
+def _alternatives(versions: list[Message], notes: list[Note]) -> Iterator[str]:
     """The last version with any text is the fullest: the plain one may only say "view this in a browser"."""
     invitations = [part for part in versions if part.get_content_type() == "text/calendar"]
     for version in reversed(versions):
@@ -98,12 +97,12 @@ def _alternatives(versions: list[Message], notes: list[str]) -> Iterator[str]:
         yield from _part(invitation, notes)
 
 
-def _body(part: Message, notes: list[str]) -> Iterator[str]:
+def _body(part: Message, notes: list[Note]) -> Iterator[str]:
     payload = part.get_payload(decode=True)
     try:
         decoded = decode(payload if isinstance(payload, bytes) else b"", part.get_content_charset())
     except NotTextError as error:
-        notes.append(f"A part of the message is left out: {error}.")
+        notes.append(note("mail_part_left_out", cause=error))
         return
     notes.extend(encoding_notes(decoded))
     is_html = part.get_content_subtype() == "html"

@@ -15,7 +15,8 @@ from xml.etree.ElementTree import Element, ParseError, iterparse
 from xml.parsers.expat import errors
 
 from agent import limits
-from agent.documents.reading.result import UnreadableError, too_large
+from agent.documents.reading.messages import UnreadableError
+from agent.documents.reading.result import too_large
 
 UNPACKED_MB = 300
 
@@ -33,7 +34,7 @@ class Package:
         self._links: dict[str, dict[str, Link]] = {}
         self._unpacked = 0
         if any(info.flag_bits & 1 for info in self._parts.values()):
-            raise UnreadableError("The file is an encrypted archive. Unpack it and upload the files.")
+            raise UnreadableError("encrypted")
 
     def __contains__(self, part: str) -> bool:
         return part.lower() in self._parts

@@ -10,17 +10,10 @@ from typing import Any
 from pypdf import PageObject, PdfReader
 from pypdf.errors import LimitReachedError
 
-from agent.documents.reading.result import Extracted, UnreadableError, assemble, too_large
+from agent.documents.reading.messages import UnreadableError, note
+from agent.documents.reading.result import Extracted, assemble, bounded, too_large
 
-_ENCRYPTED = "The PDF is encrypted. Save a copy without the password and upload that."
-_BLANK = "No text on {pages}: scanned or blank."
-_UNMAPPED = "Text on {pages} is left out, because its fonts do not say which characters they show."
-_DAMAGED = "Could not read {pages}: damaged."
-_PROBLEMS = {
-    _DAMAGED: "The PDF is damaged: its pages cannot be read. Export it again.",
-    _UNMAPPED: "The PDF's fonts do not say which characters they show. Run OCR on it and upload the result.",
-    _BLANK: "The PDF has no text: it is scanned or blank. Run OCR on it, or upload its pages as images.",
-}
+_DAMAGED, _UNMAPPED, _BLANK = "damaged_pages", "unmapped_fonts", "scanned_pages"
 # Ligatures, and radicals that browsers and macOS write for look-alike characters, defeat a search.
 _LOOKALIKES = {
     code: unicodedata.normalize("NFKC", chr(code))
@@ -46,22 +39,20 @@ def _open(data: bytes) -> PdfReader:
     try:
         reader = PdfReader(BytesIO(data))
     except NotImplementedError:  # encrypted with a certificate
-        raise UnreadableError(_ENCRYPTED) from None
+        raise UnreadableError("encrypted") from None
     # A PDF that only forbids printing or copying opens with the empty password.
     if reader.is_encrypted and not reader.decrypt(""):
-        raise UnreadableError(_ENCRYPTED)
+        raise UnreadableError("encrypted")
     return reader
 
 
 def _read(reader: PdfReader) -> Extracted:
-    flaws: dict[str, list[int]] = {flaw: [] for flaw in _PROBLEMS}
-    result = assemble(_pages(reader, flaws), [])
-    if not re.search(r"^(?!## Page \d+$).", result.text, re.M):
-        raise UnreadableError(_PROBLEMS[next((flaw for flaw in flaws if flaws[flaw]), _DAMAGED)])
-    notes = [flaw.format(pages=_ranges(pages)) for flaw, pages in flaws.items() if pages]
+    flaws: dict[str, list[int]] = {_DAMAGED: [], _UNMAPPED: [], _BLANK: []}
+    lines = bounded(_pages(reader, flaws))
+    notes = [note(flaw, pages=_ranges(pages)) for flaw, pages in flaws.items() if pages]
     if "/EmbeddedFiles" in reader.root_object.get("/Names", reader.root_object).get_object():
-        notes.append("Files attached to the PDF are not read.")
-    return Extracted(result.text, " ".join(filter(None, [*notes, result.note])) or None)
+        notes.append(note("inner_files_not_read"))
+    return assemble(lines, notes)
 
 
 def _pages(reader: PdfReader, flaws: dict[str, list[int]]) -> Iterator[str]:

@@ -2,12 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agent import limits
+from agent.documents.reading.messages import Note, UnreadableError, note
 from agent.text import Decoded, unix_newlines, unstorable
 
 MERGED = "(merged ↑)"
+_ENCODING_NAMES = {
+    "gb18030": "GBK (GB18030)",
+    "big5hkscs": "Big5",
+    "cp932": "Shift JIS",
+    "cp1251": "Windows-1251",
+    "cp1252": "Windows-1252",
+}
 
 
 @dataclass(frozen=True)
@@ -18,14 +26,31 @@ class Extracted:
     note: str | None = None
     problem: str | None = None
     image_type: str | None = None
+    # Keys of NOTES, with spaces between them, and a key of PROBLEMS.
+    note_code: str | None = field(default=None, compare=False)
+    problem_code: str | None = field(default=None, compare=False)
+
+
+def noted(text: str, notes: Iterable[Note]) -> Extracted:
+    said = dict.fromkeys(notes)
+    codes = " ".join(dict.fromkeys(code for each in said for code in each.code.split()))
+    return Extracted(text, " ".join(each.text for each in said) or None, note_code=codes or None)
+
+
+def notes_of(result: Extracted) -> list[Note]:
+    """A part's notes, for the file that holds it."""
+    return [Note(result.note_code, result.note)] if result.note_code and result.note else []
+
+
+def without_text(error: UnreadableError) -> Extracted:
+    return Extracted(problem=str(error), problem_code=error.code)
+
+
+EMPTY = noted("", [note("empty")])
 
 
 class DocumentTooLargeError(ValueError):
     """The file expands past a limit, which the message names."""
-
-
-class UnreadableError(ValueError):
-    """The file is kept without text. The message says why, and what to do."""
 
 
 def too_large(excess: str) -> DocumentTooLargeError:
@@ -47,14 +72,14 @@ def bounded(lines: Iterable[str]) -> list[str]:
     return kept
 
 
-def assemble(lines: Iterable[str], notes: Sequence[str]) -> Extracted:
+def assemble(lines: Iterable[str], notes: Sequence[Note]) -> Extracted:
     """Join a reader's lines. `notes` is read afterwards, so a generator of lines may add to it."""
     text = unix_newlines("\n".join(bounded(_single_spaced(lines)))).strip("\n")
-    said = list(dict.fromkeys(notes))
+    said = list(notes)
     if unstorable(text):
         text = text.replace("\0", "\ufffd").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        said.append("Characters that are not valid text are shown as \ufffd.")
-    return Extracted(text + "\n" if text else "", " ".join(said) or None)
+        said.append(note("invalid_characters"))
+    return noted(text + "\n" if text else "", said)
 
 
 def _single_spaced(lines: Iterable[str]) -> Iterator[str]:
@@ -65,13 +90,9 @@ def _single_spaced(lines: Iterable[str]) -> Iterator[str]:
         previous = line
 
 
-def encoding_notes(decoded: Decoded) -> list[str]:
-    if not decoded.assumed:
-        return []
-    if decoded.encoding == "utf-8":
-        return ["Read as UTF-8, but it may be GBK. If it looks garbled, save it again as UTF-8."]
-    name = {"gb18030": "GBK (GB18030)", "big5": "Big5", "cp1252": "Windows-1252"}.get(decoded.encoding)
-    return [f"The file does not state its encoding; {name or decoded.encoding.upper()} was assumed."]
+def encoding_notes(decoded: Decoded) -> list[Note]:
+    name = _ENCODING_NAMES.get(decoded.encoding, decoded.encoding.upper())
+    return [note("encoding_assumed", encoding=name)] if decoded.assumed else []
 
 
 def table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
@@ -101,10 +122,8 @@ def require_words(result: Extracted, heading: str = "") -> Extracted:
     ):
         return result
     if "[Image" in result.text:
-        raise UnreadableError(
-            "The file holds only pictures, as a scan does. Run OCR on it and upload the result."
-        )
-    return Extracted(note="The file is empty.")
+        raise UnreadableError("only_pictures")
+    return EMPTY
 
 
 def marked(text: str, *, struck: bool, raised: bool, hidden: bool = False) -> str:

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from agent.documents.reading.drawings import Drawings
+from agent.documents.reading.messages import Note
 from agent.documents.reading.package import Package, value
 from agent.documents.reading.result import Extracted, assemble, require_words
 
 
 def read(package: Package, main: str) -> Extracted:
-    notes: list[str] = []
+    notes: list[Note] = []
     return require_words(assemble(_slides(package, main, notes), notes), r"## Slide \d+")
 
 
-def _slides(package: Package, main: str, notes: list[str]) -> Iterator[str]:
+def _slides(package: Package, main: str, notes: list[Note]) -> Iterator[str]:
     for number, entry in enumerate(package.tree(main).iterfind("sldIdLst/sldId"), 1):
         part = package.target(main, entry.get("r:id"))
         slide = package.tree(part)

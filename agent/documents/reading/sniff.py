@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from agent.documents.reading.result import UnreadableError
+from agent.documents.reading.messages import UnreadableError
 
 _IMAGES = (
     ("image/png", rb"\x89PNG\r\n\x1a\n"),
@@ -19,13 +19,6 @@ _UNSUPPORTED = (
     (rb"Rar!\x1a|7z\xbc\xaf|\x1f\x8b|\xfd7zXZ", "a compressed archive", "Unpack it and upload the files."),
 )
 _COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_COMPOUND_STREAMS = {
-    "EncryptedPackage": "The file is encrypted. Save a copy without the password and upload that.",
-    "__substg1.0_": "Outlook's .msg format is not supported. Save the message as .eml.",
-    "PowerPoint Document": "The legacy PowerPoint format (.ppt) is not supported. Save it as .pptx.",
-    "WordDocument": "The legacy Word format (.doc) is not supported. Save it as .docx.",
-    "Workbook": "The legacy Excel format (.xls) is not supported. Save it as .xlsx.",
-}
 _NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
 _HTML = re.compile(r"\s*+(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+)*+<(?:!doctype\s+html|html[\s>])", re.I | re.S)
 _MAIL_HEADERS = re.compile(r"(?:From .*\n)?(?:[\w-]++:.*+\n(?:[ \t].*+\n)*+)++")
@@ -40,7 +33,7 @@ def image_type(data: bytes) -> str | None:
     kind = next((kind for kind, start in _IMAGES if re.match(start, data, re.S)), None)
     # A model's endpoint rejects the whole request for one cut-off image.
     if kind and not _complete(kind, data):
-        raise UnreadableError("The image is damaged: its end is missing. Save or upload it again.")
+        raise UnreadableError("damaged_image", cause="its end is missing")
     return kind
 
 
@@ -59,22 +52,17 @@ def binary_kind(name: str, data: bytes) -> str | None:
     if data.startswith((b"PK\3\4", b"PK\5\6")):
         return "office"
     if data.startswith(_COMPOUND):
-        raise UnreadableError(_compound_problem(data))
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise UnreadableError("encrypted")
+        raise UnreadableError("unsupported_format", what="in a legacy format", remedy="Export it as PDF.")
     if re.match(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d", data[:1024]) or (
         suffix(name) == ".pdf" and b"%PDF-" in data[:1024]
     ):
         return "pdf"
     for start, what, remedy in _UNSUPPORTED:
         if re.match(start, data, re.S):
-            raise UnreadableError(f"The file is {what}, which is not supported. {remedy}")
+            raise UnreadableError("unsupported_format", what=what, remedy=remedy)
     return None
-
-
-def _compound_problem(data: bytes) -> str:
-    for stream, problem in _COMPOUND_STREAMS.items():
-        if stream.encode("utf-16-le") in data:
-            return problem
-    return "Legacy Office formats (.doc, .xls, .ppt) are not supported. Save it as .docx, .xlsx or .pptx."
 
 
 def text_kind(name: str, data: bytes) -> str | None:
@@ -96,7 +84,7 @@ def text_kind(name: str, data: bytes) -> str | None:
     return None
 
 
-def not_text_problem(name: str, cause: str) -> str:
+def not_text(name: str, cause: str) -> UnreadableError:
     if (ending := suffix(name)) in _NEVER_TEXT:
-        return f"The file is damaged or encrypted: its content is not {ending}. Open it and save a new copy."
-    return f"The file cannot be read: {cause}."
+        return UnreadableError("wrong_content", ending=ending)
+    return UnreadableError("not_text", cause=cause)

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 from agent.documents.reading import html, mail, sniff
 from agent.documents.reading.drawings import Drawings
+from agent.documents.reading.messages import Note, note
 from agent.documents.reading.numbering import Numbering
 from agent.documents.reading.package import Package, value
 from agent.documents.reading.result import (
@@ -15,12 +16,13 @@ from agent.documents.reading.result import (
     assemble,
     bounded,
     marked,
+    notes_of,
     require_words,
     table,
     with_address,
 )
 
-_TRACKED = "Tracked changes are shown as if they were all accepted."
+_TRACKED = note("tracked_changes")
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _REFERENCES = {"footnoteReference": "", "endnoteReference": "end", "commentReference": "comment"}
 _ASIDES = {"footnotes": "", "endnotes": "end", "comments": "comment"}
@@ -40,7 +42,7 @@ def read(package: Package, main: str) -> Extracted:
 class _Document:
     def __init__(self, package: Package, main: str) -> None:
         self.package, self.main = package, main
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self.numbering = Numbering(next(package.trees(main, "numbering"), Element("numbering")))
         self._styles = {
             s.get("styleId"): s for root in package.trees(main, "styles") for s in root.iter("style")
@@ -171,7 +173,7 @@ class _Part:
         if reader is None:
             return self.drawings.picture(part.rpartition("/")[2], "Embedded object")
         result = reader(data)
-        self.document.notes.extend(filter(None, [result.note]))
+        self.document.notes.extend(notes_of(result))
         return result.text
 
 

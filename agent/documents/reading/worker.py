@@ -9,7 +9,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from importlib import import_module
 
-from agent.documents.reading.result import DocumentTooLargeError, Extracted, UnreadableError, too_large
+from agent.documents.reading.messages import UnreadableError
+from agent.documents.reading.result import DocumentTooLargeError, Extracted, too_large, without_text
 from agent.text import NotTextError
 
 
@@ -35,12 +36,12 @@ def read(kind: str, data: bytes) -> Extracted:
     except (DocumentTooLargeError, MemoryError):
         raise
     except UnreadableError as error:
-        return Extracted(problem=str(error))
+        return without_text(error)
     except NotTextError as error:
-        return Extracted(problem=f"The file cannot be read: {error}.")
+        return without_text(UnreadableError("not_text", cause=error))
     except Exception as error:  # A parser can raise anything on a damaged file.
         cause = ascii(f"{type(error).__name__}: {error}"[:160])[1:-1]
-        return Extracted(problem=f"The file is damaged ({cause}). Open it and save a new copy.")
+        return without_text(UnreadableError("damaged", cause=cause))
     return result
 
 

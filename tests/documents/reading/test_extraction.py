@@ -61,9 +61,6 @@ def test_an_image_is_known_by_content_and_only_when_whole(kind):
 @pytest.mark.parametrize(
     ("name", "data", "reason"),
     [
-        ("a.doc", COMPOUND + "WordDocument".encode("utf-16-le"), "legacy Word format (.doc)"),
-        ("a.xlsx", COMPOUND + "Workbook".encode("utf-16-le"), "Save it as .xlsx"),
-        ("a.ppt", COMPOUND + "PowerPoint Document".encode("utf-16-le"), "Save it as .pptx"),
         ("a.docx", COMPOUND + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
         ("a.doc", rb"{\rtf1\ansi hello}", "RTF"),
         ("a.zip", office.zipped({"a.txt": "x"}), "Unpack it"),

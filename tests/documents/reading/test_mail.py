@@ -21,7 +21,7 @@ def test_headers_body_and_attachment_names_are_decoded():
         f"From: 王芳 <fang@example.com>\nSubject: {'第三季度预算' * 6}\n\n"
         "正文\n\nAttachment: 报价 单.pdf (application/pdf)\n"
     )
-    assert "by name only" in result.note
+    assert result.note_code == "inner_files_not_read"
 
 
 def test_an_html_only_body_becomes_text():

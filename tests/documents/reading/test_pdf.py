@@ -11,16 +11,13 @@ def test_text_comes_by_page():
 
 
 def test_pages_without_text_are_named():
-    assert (
-        extract("a.pdf", office.pdf("a", "", "", "b", "")).note
-        == "No text on pages 2-3, 5: scanned or blank."
-    )
+    assert "pages 2-3, 5" in extract("a.pdf", office.pdf("a", "", "", "b", "")).note
 
 
 def test_a_scan_is_named():
     result = extract("a.pdf", office.image("PDF"))
-    assert result.text == ""
-    assert "scanned" in result.problem
+    assert result.text == "## Page 1\n"
+    assert "scanned" in result.note_code
 
 
 def test_only_a_password_for_opening_stops_the_reader():
@@ -30,8 +27,8 @@ def test_only_a_password_for_opening_stops_the_reader():
 
 def test_glyph_numbers_are_not_passed_off_as_text():
     result = extract("a.pdf", office.pdf("合同条款", mapped=False))
-    assert result.text == ""
-    assert "fonts" in result.problem
+    assert result.text == "## Page 1\n"
+    assert "fonts" in result.note_code
 
 
 def test_ligatures_and_radicals_become_the_characters_people_search_for():
@@ -58,4 +55,4 @@ def test_form_answers_comments_and_attachments_are_not_lost():
 
     result = extract("a.pdf", office.rewritten_pdf(office.pdf("Form"), fill))
     assert result.text == "## Page 1\nForm\nForm field Name: 王芳\nComment: 请复核\n"
-    assert "attached" in result.note
+    assert result.note_code == "inner_files_not_read"

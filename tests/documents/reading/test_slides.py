@@ -49,7 +49,7 @@ def test_groups_tables_and_charts_are_read():
 def test_a_deck_of_only_pictures_is_a_scan():
     deck = pptx.Presentation()
     deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_picture(BytesIO(office.image()), 0, 0)
-    assert "OCR" in extract("a.pptx", office.saved(deck)).problem
+    assert "only pictures" in extract("a.pptx", office.saved(deck)).problem
 
 
 def test_a_struck_out_number_does_not_run_into_the_next():

@@ -141,7 +141,7 @@ def test_a_body_imported_from_html_is_read():
 def test_pictures_are_marked_and_a_document_of_only_pictures_is_a_scan():
     document = docx.Document()
     document.add_picture(BytesIO(office.image()))
-    assert "OCR" in extract("a.docx", office.saved(document)).problem
+    assert "only pictures" in extract("a.docx", office.saved(document)).problem
     document.add_paragraph("caption")
     result = extract("a.docx", office.saved(document))
     assert result.text == "[Image]\ncaption\n"

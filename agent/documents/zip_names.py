@@ -1,0 +1,20 @@
+"""The names in a zip. A Mac writes UTF-8 without saying so, and Windows the code page of its language."""
+
+from collections.abc import Iterator
+from zipfile import ZipInfo
+
+from agent.text import NotTextError, decode
+
+_UTF8_NAME = 0x800
+_CODE_PAGES = ("gb18030", "big5hkscs", "cp437")
+
+
+def zip_names(members: list[ZipInfo]) -> Iterator[tuple[str, ZipInfo]]:
+    unmarked = {id(m): m.orig_filename.encode("cp437") for m in members if not m.flag_bits & _UTF8_NAME}
+    try:
+        encoding = decode(b"\n".join(unmarked.values()), among=_CODE_PAGES).encoding
+    except NotTextError:
+        encoding = "cp437"  # the format's own default, in which any bytes are a name
+    for member in members:
+        raw = unmarked.get(id(member))
+        yield member.orig_filename if raw is None else raw.decode(encoding, "replace"), member
