@@ -19,7 +19,16 @@ SIMPLIFIED = [
     "好",
 ]
 TRADITIONAL = ["會議記錄", "姓名,部門\n陳怡君,業務部\n", "中文", "請於週五前回覆。", "台北市信義區"]
-WESTERN = ["Lunch – 9 € each", "café", "don’t", "Müller", "Größe: 5 m²", "“Yes”", "Lunch,£40", "informação"]
+WESTERN = [
+    "Lunch – 9 € each",
+    "café",
+    "don’t",
+    "Müller",
+    "Größe: 5 m²",
+    "“Yes”",
+    "The total is £40, paid by José.",
+    "informação",
+]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
