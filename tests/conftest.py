@@ -1,7 +1,9 @@
+import gc
 import os
 import sys
 
 import pytest
+import trustme
 
 # Container images often forbid bytecode, and uv installs none. Each server and command that a test starts
 # would then compile all that it imports, which takes several times as long as importing it.
@@ -9,7 +11,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
 pytest.register_assert_rewrite("tests.support")
-pytest_plugins = ["tests.support.assistant", "tests.support.servers", "tests.support.stores"]
+pytest_plugins = ["tests.support.assistant", "tests.support.shared_servers", "tests.support.stores"]
 
 
 @pytest.fixture(autouse=True)
@@ -21,10 +23,29 @@ def own_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("DEEPSHELF_DATA_DIR", str(tmp_path / "data"))
 
 
+@pytest.fixture(scope="session")
+def one_certificate(tmp_path_factory):
+    file = tmp_path_factory.mktemp("tls") / "ca.pem"
+    trustme.CA().cert_pem.write_to_path(file)
+    return str(file)
+
+
+@pytest.fixture(autouse=True)
+def few_certificates(request, monkeypatch, one_certificate):
+    """Each HTTP client loads all trusted certificates, and only installs and live tests need any."""
+    if not any(request.node.get_closest_marker(name) for name in ("slow", "live")):
+        monkeypatch.setenv("SSL_CERT_FILE", one_certificate)
+
+
+def pytest_collection_finish():
+    # The imported libraries live to the end, so the collector need not walk them again and again.
+    gc.freeze()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "browser" in item.fixturenames:
+        if {"browser", "team_cluster"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

@@ -1,5 +1,7 @@
 """A whole piece of office work on a real server, and a server that dies in the middle of it."""
 
+import pytest
+
 from tests.support import office
 from tests.support.deepseek import FakeDeepSeek, call, calls, obey, say
 from tests.support.servers import serve
@@ -53,6 +55,7 @@ def test_a_transcript_becomes_minutes_a_brief_and_exactly_one_mail():
         assert not fake.rejected
 
 
+@pytest.mark.slow
 def test_after_a_crash_mid_send_delivery_is_unknown_and_the_mail_is_not_sent_again(tmp_path):
     approve = {"resume": {"decisions": [{"type": "approve"}]}}
     with Inbox(after_data="hold") as inbox, FakeDeepSeek(obey) as fake:

@@ -13,12 +13,9 @@ from tests.support import servers
 BOB = ("--key", servers.BOB)
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data")
-    with servers.serve(servers.TEAM_ENV | {"DEEPSHELF_STORAGE": "disk"}, folder) as server:
-        server.folder = folder
-        yield server
+@pytest.fixture
+def server(team_on_disk):
+    return team_on_disk
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ from tests.support.deepseek import FakeDeepSeek, obey
 from tests.support.servers import ALICE, BOB, TEAM_ENV, serve
 from tests.support.turns import asking, read, turn, write
 
+pytestmark = pytest.mark.slow
+
 MAIL = ("send_email", {"to": ["li@example.com"], "subject": "周报", "body": "见附件"})
 
 

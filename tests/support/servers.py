@@ -5,6 +5,7 @@
 
 import json
 import os
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -16,11 +17,11 @@ import httpx
 import pytest
 from langgraph_sdk import get_sync_client
 
-from tests.support.deepseek import FakeDeepSeek, obey
 from tests.support.services import free_port, postgres, redis, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 CLUSTER_PYTHON = ROOT / ".venv-cluster" / "bin" / "python"
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 # Keys of the two users of the `team` fixture, and their names.
 ALICE, BOB = "key-of-alice", "key-of-bob"
@@ -74,7 +75,10 @@ class Server:
 
     def http(self, key=None):
         """An httpx client, closed with the server."""
-        client = httpx.Client(base_url=self.url, headers=_bearer(key), timeout=120, trust_env=False)
+        # Plain HTTP: loading certificates would cost more than most tests do.
+        client = httpx.Client(
+            base_url=self.url, headers=_bearer(key), timeout=120, trust_env=False, verify=_NO_TLS
+        )
         self._clients.callback(client.close)
         return client
 
@@ -170,18 +174,6 @@ def cluster(env=None, processes=2, *, graph=None):
             command = _command(CLUSTER_PYTHON, port, graph, (url, queue.url))
             nodes.append(stack.enter_context(Server(command, port, env, folder)))
         yield Cluster([node.wait_until_ready() for node in nodes], url)
-
-
-@pytest.fixture(scope="session", params=["serve", pytest.param("cluster", marks=pytest.mark.slow)])
-def team(request):
-    """Each kind of server, shared by all tests, with the users ALICE and BOB and a model that obeys `steps`.
-
-    `.kind` is "serve" or "cluster" and `.fake` is the model. Use file names of your own, and kill nothing.
-    """
-    launch = {"serve": serve, "cluster": cluster}[request.param]
-    with FakeDeepSeek(obey) as fake, launch(fake.env | TEAM_ENV) as server:
-        server.kind, server.fake = request.param, fake
-        yield server
 
 
 def _command(python, port, graph, services=()):

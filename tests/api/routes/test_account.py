@@ -3,7 +3,7 @@ import uuid
 import pytest
 
 from agent.identity import as_user_id
-from tests.support.servers import ALICE, BOB, NAMES, TEAM_ENV, serve
+from tests.support.servers import ALICE, BOB, NAMES
 from tests.support.turns import asking
 
 
@@ -52,12 +52,11 @@ def test_erasing_takes_all_of_the_callers_data_and_nobody_elses(team, alice, bob
     assert alice.get(f"/files/workspace/?thread_id={thread}").status_code == 200
 
 
-@pytest.fixture(scope="module")
-def on_disk(tmp_path_factory):
-    data = tmp_path_factory.mktemp("disk")
-    with serve(TEAM_ENV | {"DEEPSHELF_STORAGE": "disk", "DEEPSHELF_MODEL": "console"}, data) as server:
-        server.threads_folder = data / "users" / as_user_id(NAMES[ALICE]) / "threads"
-        yield server
+@pytest.fixture
+def on_disk(team_on_disk):
+    team_on_disk.http(ALICE).post("/prune").raise_for_status()  # what other tests left
+    team_on_disk.threads_folder = team_on_disk.folder / "users" / as_user_id(NAMES[ALICE]) / "threads"
+    return team_on_disk
 
 
 def test_on_disk_a_thread_is_still_only_its_owners(on_disk):

@@ -9,9 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.terminal import COMMAND, CTRL_C, CTRL_D, Terminal
-from tests.support import servers
-from tests.support.deepseek import FakeDeepSeek, Reply, fail, obey, say, steps
-from tests.support.smtp import Inbox
+from tests.support.deepseek import Reply, fail, say, steps
 from tests.support.turns import eventually
 
 THREAD = r"[0-9a-f-]{36}"
@@ -19,17 +17,14 @@ QUESTION = re.escape("[a]pprove, [e]dit, [r]eject? ")
 SLOW = Reply("tick" * 8, delay=1.5)
 
 
-@pytest.fixture(scope="module")
-def server():
-    with FakeDeepSeek(obey) as fake, Inbox() as inbox, servers.serve(fake.env | inbox.env) as server:
-        server.fake, server.inbox = fake, inbox
-        yield server
+@pytest.fixture
+def server(solo):
+    return solo
 
 
 @pytest.fixture
 def chat(cli, server, monkeypatch):
     monkeypatch.setenv("DEEPSHELF_URL", server.url)
-    server.inbox.envelopes.clear()
     return lambda *arguments, **options: cli("chat", *arguments, **options)
 
 

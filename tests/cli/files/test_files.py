@@ -15,10 +15,9 @@ from tests.support import servers
 ESCAPES = "a\x1b]0;title\x07\x1b[2J\x9b[red]b[/red]\u202e"
 
 
-@pytest.fixture(scope="module")
-def server():
-    with servers.serve(servers.TEAM_ENV) as server:
-        yield server
+@pytest.fixture
+def server(team_serve):
+    return team_serve
 
 
 @pytest.fixture

@@ -1,0 +1,66 @@
+"""Servers that start once and serve every test. Use file names of your own, and kill nothing.
+
+`.fake` is the model, which obeys `steps`.
+"""
+
+import pytest
+
+from tests.support.deepseek import FakeDeepSeek, obey
+from tests.support.servers import TEAM_ENV, cluster, serve
+from tests.support.smtp import Inbox
+
+
+@pytest.fixture(scope="session")
+def team_serve():
+    """`deepshelf serve` with the users ALICE and BOB."""
+    with FakeDeepSeek(obey) as fake, serve(fake.env | TEAM_ENV) as server:
+        server.kind, server.fake = "serve", fake
+        yield server
+
+
+@pytest.fixture(scope="session")
+def team_cluster():
+    """Two processes on PostgreSQL and Redis, with the users ALICE and BOB."""
+    with FakeDeepSeek(obey) as fake, cluster(fake.env | TEAM_ENV) as server:
+        server.kind, server.fake = "cluster", fake
+        yield server
+
+
+# Only a choice between the two: pytest ends a fixture whenever its parameter changes.
+@pytest.fixture(scope="module", params=["serve", pytest.param("cluster", marks=pytest.mark.slow)])
+def team(request):
+    """Each of the two above. `.kind` is "serve" or "cluster"."""
+    return request.getfixturevalue(f"team_{request.param}")
+
+
+@pytest.fixture(scope="session")
+def team_on_disk(tmp_path_factory):
+    """ALICE and BOB with disk storage in `.folder` and the console model. A test may erase them."""
+    folder = tmp_path_factory.mktemp("disk")
+    with serve(TEAM_ENV | {"DEEPSHELF_STORAGE": "disk", "DEEPSHELF_MODEL": "console"}, folder) as server:
+        server.folder = folder
+        yield server
+
+
+@pytest.fixture(scope="session")
+def solo():
+    """`deepshelf serve` with no sign-in. Its mail arrives in `.inbox`."""
+    with (
+        FakeDeepSeek(obey) as fake,
+        Inbox(login=("me", "p@ss")) as inbox,
+        serve(fake.env | inbox.env) as server,
+    ):
+        server.fake, server.inbox = fake, inbox
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def fresh_model_and_inbox(request):
+    """What one test queued, asked or mailed is gone before the next."""
+    for name in {"team", "team_serve", "team_cluster", "solo"}.intersection(request.fixturenames):
+        server = request.getfixturevalue(name)
+        server.fake.clear_queue()
+        server.fake.requests.clear()
+        server.fake.rejected.clear()
+        if name == "solo":
+            server.inbox.envelopes.clear()
