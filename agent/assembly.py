@@ -13,13 +13,11 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from agent import prompts
-from agent.middleware.tools.approval import Approval
 from agent.middleware.tools.guard import Guard
 from agent.middleware.tools.todos import Todos
 from agent.models import build_model
-from agent.subagents import BRIEF, Stack, equip, tool_name
-from agent.tools.mail import APPROVAL, mail_tool
-from agent.tools.memory import history_tools
+from agent.subagents import BRIEF, Stack, equip
+from agent.tools import BUILT_IN, name_of, task
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import build_backend
 
@@ -47,30 +45,25 @@ def build_agent(
     """
     filesystem = backend if isinstance(backend, Filesystem) else build_backend(default=backend)
     own_tools, descriptions = list(tools or []), dict(tool_descriptions or {})
-    if unknown := descriptions.keys() - {*prompts.TOOLS, "task", *map(tool_name, own_tools)}:
+    if unknown := descriptions.keys() - {*BUILT_IN, *map(name_of, own_tools)}:
         raise ValueError(f"tool_descriptions names tools that do not exist: {', '.join(sorted(unknown))}.")
-    task_description = descriptions.pop("task", prompts.TASK)
-    stack = Stack(filesystem, build_model(filesystem.scope.settings, model), descriptions)
-    # A subagent has no pause for approval, so it does not inherit a caller's own send_email.
-    inherited = [tool for tool in own_tools if tool_name(tool) != "send_email"]
-    helpers = {spec["name"]: equip(spec, stack, inherited) for spec in (BRIEF, *(subagents or []))}
+    task_description = descriptions.pop(task.TOOL.name, task.TOOL.description)
+    stack = Stack(filesystem, build_model(filesystem.scope.settings, model), descriptions, own_tools)
+    helpers = {spec["name"]: equip(spec, stack) for spec in (BRIEF, *(subagents or []))}
+    guard = Guard(filesystem, stack.window, stack.declared, subagents=helpers)
+    # Our own, in the stock one's place, is what leaves `general-purpose` out for every model.
+    delegate = SubAgentMiddleware(
+        backend=filesystem, subagents=[*helpers.values()], task_description=task_description
+    )
     mounts = "\n".join(
         f"- {path}/: {mount.about}{'' if mount.agent_writes else ' (read-only)'}"
         for path, mount in filesystem.mounts.items()
     )
     return create_deep_agent(
         model=stack.model,
-        tools=[*stack.reading_tools(), *history_tools(filesystem), mail_tool(filesystem), *own_tools],
+        tools=stack.tools,
         system_prompt=f"{system_prompt or prompts.ROLE}\n\n{prompts.RULES.format(mounts=mounts)}",
-        middleware=[
-            *stack.middleware(Guard(filesystem, stack.window, subagents=helpers), own_tools, skills=True),
-            # Our own, in the stock one's place, is what leaves `general-purpose` out for every model.
-            SubAgentMiddleware(
-                backend=filesystem, subagents=[*helpers.values()], task_description=task_description
-            ),
-            Todos(),
-            Approval({"send_email": APPROVAL}),
-        ],
+        middleware=stack.middleware(guard, [delegate, Todos()], {}, skills=True),
         backend=filesystem,
         store=store,
         checkpointer=checkpointer,

@@ -1,15 +1,14 @@
 """The subagents, and the stack that every agent here runs with."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, cast
 
 from deepagents import CompiledSubAgent, SubAgent
 from deepagents.middleware.filesystem import FilesystemPermission
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.language_models import BaseChatModel
-from langchain_core.tools import BaseTool
 
 from agent import prompts
 from agent.middleware.model.compaction import Compaction
@@ -17,14 +16,16 @@ from agent.middleware.model.prompt import Context
 from agent.middleware.model.refusals import Refusals
 from agent.middleware.model.replies import Replies
 from agent.middleware.model.schemas import Schemas
+from agent.middleware.tools.approval import Approval, InterruptOn
 from agent.middleware.tools.guard import Guard
 from agent.middleware.tools.repair import Repair
 from agent.models import build_model, context_window, takes_images
-from agent.tools.mail import what_became_of
-from agent.tools.memory import search_tool
-from agent.tools.reading import read_file_tool
+from agent.tools import declarations
+from agent.tools.declaration import Setup, Tool
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import WORKSPACE
+
+Middleware = AgentMiddleware[Any, Any, Any]
 
 BRIEF = SubAgent(
     name="brief",
@@ -46,38 +47,49 @@ class Stack:
     filesystem: Filesystem
     model: BaseChatModel
     descriptions: Mapping[str, str]
+    own_tools: Sequence[Any]
+    is_subagent: bool = False
 
     @property
     def window(self) -> int:
         return context_window(self.model) or _ASSUMED_WINDOW
 
-    def reading_tools(self) -> list[BaseTool]:
-        reader = read_file_tool(self.filesystem, images=takes_images(self.model), window=self.window)
-        return [reader, search_tool(self.filesystem)]
+    @cached_property
+    def declared(self) -> dict[str, Tool]:
+        return declarations(self.own_tools)
+
+    @cached_property
+    def tools(self) -> list[Any]:
+        """Ours that no stock middleware brings, and the developer's."""
+        setup = Setup(self.filesystem, takes_images(self.model), self.window)
+        wanted = (tool for tool in self.declared.values() if tool.for_subagents or not self.is_subagent)
+        return [*(tool.build(setup) for tool in wanted if tool.make), *self.own_tools]
 
     def middleware(
-        self, guard: Guard, own_tools: Collection[Any], *, skills: bool
-    ) -> list[AgentMiddleware[Any, Any, Any]]:
+        self, guard: Guard, more: Sequence[Middleware], interrupt_on: InterruptOn, *, skills: bool
+    ) -> list[Middleware]:
         """Outermost first."""
         scope, settings = self.filesystem.scope, self.filesystem.scope.settings
+        inquiries = {
+            name: partial(tool.what_became_of, self.filesystem)
+            for name, tool in self.declared.items()
+            if tool.what_became_of
+        }
+        brought = [tool for each in (guard, *more) for tool in getattr(each, "tools", [])]
         return [
             guard,
             Compaction(self.filesystem, self.window, settings.compact_at_tokens),
-            Repair({"send_email": partial(what_became_of, self.filesystem)}),
+            Repair(inquiries),
             Refusals(),
             Context(self.filesystem.memory, settings.skills_dir if skills else None),
-            Schemas(self.descriptions, set(map(tool_name, own_tools))),
+            Schemas(self.descriptions, self.declared),
             Replies(scope, settings.max_model_calls),
+            *more,
+            Approval(self.filesystem, self.declared, [*brought, *self.tools], interrupt_on),
         ]
 
 
-def tool_name(tool: Any) -> str:
-    return str(getattr(tool, "name", None) or getattr(tool, "__name__", ""))
-
-
-def equip(
-    spec: SubAgent | CompiledSubAgent, parent: Stack, tools: Sequence[Any]
-) -> SubAgent | CompiledSubAgent:
+def equip(spec: SubAgent | CompiledSubAgent, parent: Stack) -> SubAgent | CompiledSubAgent:
     """A `SubAgentMiddleware` of one's own adds nothing to a spec, and ignores its permissions."""
     if "runnable" in spec:
         return cast(CompiledSubAgent, spec)
@@ -88,17 +100,13 @@ def equip(
         )
     settings = parent.filesystem.scope.settings
     model = build_model(settings, spec["model"]) if "model" in spec else parent.model
-    stack = Stack(parent.filesystem, model, parent.descriptions)
-    own_tools = list(spec.get("tools", tools))
-    guard = Guard(stack.filesystem, stack.window, permissions=rules)
-    middleware = stack.middleware(guard, own_tools, skills=bool(spec.get("skills")))
-    readers = stack.reading_tools()
+    stack = Stack(parent.filesystem, model, parent.descriptions, spec.get("tools", parent.own_tools), True)
+    guard = Guard(stack.filesystem, stack.window, stack.declared, permissions=rules)
+    middleware = stack.middleware(
+        guard, spec.get("middleware", []), spec.get("interrupt_on", {}), skills=bool(spec.get("skills"))
+    )
+    tools = stack.tools
     if any("read" in rule.operations for rule in rules):
         # Only the stock tools know rules on reading; ours, and memory in the prompt, would go round them.
-        readers, middleware = [], [each for each in middleware if not isinstance(each, Context)]
-    return {
-        **spec,
-        "model": model,
-        "tools": [*readers, *own_tools],
-        "middleware": [*middleware, *spec.get("middleware", [])],
-    }
+        tools, middleware = [*stack.own_tools], [each for each in middleware if not isinstance(each, Context)]
+    return {**spec, "model": model, "tools": tools, "middleware": middleware, "interrupt_on": {}}

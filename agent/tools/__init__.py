@@ -1,1 +1,55 @@
-"""The tools that deepagents does not bring, and a `read_file` that knows documents."""
+"""The built-in tools: a module for each, and one list."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from agent.tools import (
+    delete,
+    edit_file,
+    file_history,
+    glob,
+    grep,
+    ls,
+    read_file,
+    restore_file,
+    search_files,
+    send_email,
+    task,
+    write_file,
+    write_todos,
+)
+from agent.tools.declaration import Tool
+
+BUILT_IN = {
+    tool.name: tool
+    for tool in (
+        ls.TOOL,
+        read_file.TOOL,
+        write_file.TOOL,
+        edit_file.TOOL,
+        delete.TOOL,
+        glob.TOOL,
+        grep.TOOL,
+        task.TOOL,
+        write_todos.TOOL,
+        search_files.TOOL,
+        file_history.TOOL,
+        restore_file.TOOL,
+        send_email.TOOL,
+    )
+}
+
+
+def name_of(tool: Any) -> str:
+    """Of anything that `create_agent` takes as a tool."""
+    return str(getattr(tool, "name", None) or getattr(tool, "__name__", ""))
+
+
+def declarations(own_tools: Iterable[Any] = ()) -> dict[str, Tool]:
+    """`BUILT_IN`, for an agent that also has a developer's tools."""
+    taken = set(map(name_of, own_tools))
+    return {name: tool.replaced() if name in taken else tool for name, tool in BUILT_IN.items()}
+
+
+def changes_files(name: str | None) -> bool:
+    return name in BUILT_IN and bool(BUILT_IN[name].changes)

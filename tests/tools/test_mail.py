@@ -82,9 +82,8 @@ def test_an_answer_of_the_wrong_shape_pauses_again_and_says_what_to_send(inbox, 
 
 def test_an_argument_that_the_tool_lacks_is_refused_not_dropped(inbox, start):
     assistant = start()
-    ask(assistant, bcc=["boss@example.com"])
-    result = decide(assistant)
-    assert result.startswith("Error") and "bcc: Extra" in result and inbox.messages == []
+    result = assistant.use("send_email", **MAIL, priority="high")
+    assert result.startswith("Error") and "no argument priority" in result and inbox.messages == []
 
 
 def test_no_resume_or_replay_sends_twice_but_a_new_request_does(inbox, start):
@@ -152,10 +151,12 @@ def test_a_dead_server_is_reported_and_the_draft_kept(start):
         {"attachments": ["/uploads"]},
     ],
 )
-def test_bad_mail_is_not_sent(inbox, start, bad):
+def test_bad_mail_is_refused_before_the_pause_and_after_an_edit(inbox, start, bad):
     assistant = start()
-    ask(assistant, **bad)
-    assert decide(assistant).startswith("Error: Nothing was sent") and inbox.messages == []
+    assert assistant.use("send_email", **MAIL | bad).startswith("Error: Nothing was sent")
+    ask(assistant)
+    edited = {"name": "send_email", "args": MAIL | bad}
+    assert "Nothing was sent" in decide(assistant, "edit", edited_action=edited) and inbox.messages == []
 
 
 @pytest.mark.parametrize(
@@ -168,9 +169,8 @@ def test_bad_mail_is_not_sent(inbox, start, bad):
 def test_a_file_that_the_same_message_changes_is_not_attached(inbox, start, rewrite):
     assistant = start()
     assistant.use("write_file", file_path="/workspace/a.md", content="old")
-    assistant.use_together(("send_email", MAIL | {"attachments": ["/workspace/a.md"]}), rewrite)
-    decide(assistant)
-    assert "same message" in assistant.state()["messages"][-3].text and inbox.messages == []
+    refused, _ = assistant.use_together(("send_email", MAIL | {"attachments": ["/workspace/a.md"]}), rewrite)
+    assert "same message" in refused and inbox.messages == []
 
 
 def test_without_a_server_the_mail_is_saved_with_large_attachments_listed(assistant):

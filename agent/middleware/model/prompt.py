@@ -16,8 +16,8 @@ from typing_extensions import TypedDict
 
 from agent.middleware.model import recall
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, with_update
-from agent.middleware.tools.delegation import CHANGING_TOOLS
 from agent.skillset import SkillSet, load_skills
+from agent.tools import changes_files
 from agent.vfs.memory import Memory
 from agent.vfs.mounts import SKILLS
 
@@ -81,7 +81,7 @@ def _carry_on(before: Told, now: recall.Snapshot, messages: Sequence[AnyMessage]
     if ids[:1] != [before["first_message"]] or not notes.keys() <= set(ids) or len(notes) >= _MOST_NOTES:
         return None
     results = list(takewhile(lambda message: isinstance(message, ToolMessage), reversed(messages)))
-    own = {path: v for r in results if r.name in CHANGING_TOOLS for path, v in _seen_in(r).items()}
+    own = {path: v for r in results if changes_files(r.name) for path, v in _seen_in(r).items()}
     added = recall.additions(known, now, own)
     if added is None:
         return None

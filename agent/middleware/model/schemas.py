@@ -6,17 +6,14 @@ from typing import Any
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from agent import prompts
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request
-
-_OURS = {*prompts.TOOLS, "task"}
+from agent.tools.declaration import Tool
 
 
 class Schemas(AroundModel):
-    def __init__(self, descriptions: Mapping[str, str], theirs: set[str]) -> None:
-        """`theirs` names the caller's own tools, which keep their schemas even under one of our names."""
+    def __init__(self, descriptions: Mapping[str, str], declared: Mapping[str, Tool]) -> None:
         self._descriptions = descriptions
-        self._theirs = theirs
+        self._declared = declared
         self._schemas: dict[str, dict[str, Any]] = {}
 
     async def around(self, request: Request, calls: Calls) -> Outcome:
@@ -25,11 +22,14 @@ class Schemas(AroundModel):
 
     def _schema(self, tool: BaseTool) -> BaseTool | dict[str, Any]:
         description = self._descriptions.get(tool.name)
-        if tool.name in self._theirs or tool.name not in _OURS:
+        declared = self._declared.get(tool.name)
+        if declared is None or not declared.ours:
             return tool.model_copy(update={"description": description}) if description else tool
         if tool.name not in self._schemas:
             schema = convert_to_openai_tool(tool)
-            schema["function"]["description"] = description or prompts.TOOLS.get(tool.name, tool.description)
+            # The one that delegates has had the subagents filled into its description.
+            ours = tool.description if declared.delegates else declared.description
+            schema["function"]["description"] = description or ours
             # The tool's description covers its arguments.
             for argument in schema["function"]["parameters"]["properties"].values():
                 argument.pop("description", None)

@@ -1,42 +1,198 @@
-"""LangChain's pause for approval, made to survive an answer of the wrong shape."""
+"""Pauses for the user's approval, in LangChain's format, and only over calls that can run."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from langchain.agents.middleware import AgentState, HumanInTheLoopMiddleware, InterruptOnConfig
+from langchain.agents.middleware import (
+    AgentState,
+    HumanInTheLoopMiddleware,
+    InterruptOnConfig,
+    ToolCallRequest,
+)
+from langchain_core.messages import AIMessage, ToolCall, ToolMessage
+from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import tool as as_tool
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 
+from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request
+from agent.middleware.tools import delegation
+from agent.tools import name_of
+from agent.tools.arguments import Schema
+from agent.tools.calls import EDITS, last_reply
+from agent.tools.declaration import Arguments, Pause, Tool, always, paths_in
+from agent.vfs.errors import FileError
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.workers import off_loop
+
+Result = ToolMessage | Command[Any]
+InterruptOn = Mapping[str, bool | InterruptOnConfig]
+
+_REFUSED = "deepshelf_refused"
 _TRIES = 100
-_HINT = (
+_MISSHAPEN = (
     'That answer was not understood. Resume with {"decisions": [{"type": "approve"}]}: one decision for each '
-    'request, of type "approve", "reject", or "edit" with an "edited_action".\n\n'
+    'request, of type "approve", "reject", or "edit" with an "edited_action".'
 )
 
 
-class Approval(HumanInTheLoopMiddleware[Any, Any, Any]):
-    """A thread keeps its answers and replays them, so one that raised would fail every later one too."""
+class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
+    """Pauses where a tool's declaration or a developer's `interrupt_on` says so.
+
+    A resumed run asks afresh and is given the thread's earlier answers in order. So all that decides what is
+    asked must come out the same each time, and an answer that raised would fail every later one too.
+    """
 
     name = "HumanInTheLoopMiddleware"
+    state_schema = HumanInTheLoopMiddleware.state_schema
 
-    def __init__(self, tools: Mapping[str, InterruptOnConfig]) -> None:
-        super().__init__(dict(tools))
-        self._again = HumanInTheLoopMiddleware[Any, Any, Any](
-            {name: _hinted(how) for name, how in tools.items()}
-        )
+    def __init__(
+        self, filesystem: Filesystem, declared: Mapping[str, Tool], tools: Iterable[Any], asked: InterruptOn
+    ) -> None:
+        HumanInTheLoopMiddleware.__init__(self, dict(asked))
+        self._filesystem, self._declared = filesystem, declared
+        self._tools = {name_of(tool): tool for tool in tools}
+        self._schemas: dict[str, Schema] = {}
+        self._pauses = {
+            name: tool.pause
+            for name, tool in declared.items()
+            # `False` lifts a pause that belongs to the tool, but not one that belongs to some paths.
+            if tool.pause and name in self._tools and (asked.get(name, True) or tool.pause.when is not always)
+        }
+
+    async def around(self, request: Request, calls: Calls) -> Outcome:
+        """Checks here, where it is done once: the files may have changed by the time the run resumes."""
+        response = await calls.onward(request)
+        reply = response.result[0]
+        assert isinstance(reply, AIMessage)
+        if self._may_pause(reply) and (refused := await calls.blocking(self._refusals, reply)):
+            reply.response_metadata[_REFUSED] = refused
+        return response
 
     def after_model(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
-        # Each asking takes the next answer, or pauses if there is none yet.
-        for ask in (super().after_model, *[self._again.after_model] * _TRIES):
-            with suppress(TypeError, KeyError, ValueError, AttributeError):
-                return ask(state, runtime)
-        return self._again.after_model(state, runtime)
+        reply = last_reply({"messages": state["messages"]})
+        refused = reply.response_metadata.get(_REFUSED, {})
+        open_calls = [call for call in self._may_pause(reply) if call["id"] not in refused]
+        update = self._ask(state, runtime, reply, open_calls) if open_calls else {}
+        errors = [
+            ToolMessage(refused[call["id"]], name=call["name"], tool_call_id=call["id"], status="error")
+            for call in reply.tool_calls
+            if call["id"] in refused
+        ]
+        # The first of LangChain's is its copy of the reply.
+        messages, edits = [*errors, *update.get("messages", [])[1:]], update.get(EDITS, {})
+        return {"messages": messages, EDITS: edits} if messages or edits or state.get(EDITS) else None
 
+    async def aafter_model(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
+        if self._may_pause(last_reply({"messages": state["messages"]})):
+            return await off_loop(self.after_model, state, runtime)
+        return self.after_model(state, runtime)
 
-def _hinted(how: InterruptOnConfig) -> InterruptOnConfig:
-    describe = how.get("description", "")
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
+    ) -> Result:
+        # LangChain's tells the model of an edit. The guard has applied it already, and normalised its paths.
+        return super().wrap_tool_call(request, lambda _: handler(request))
 
-    def description(tool_call: Any, state: Any, runtime: Any) -> str:
-        return _HINT + (describe if isinstance(describe, str) else describe(tool_call, state, runtime))
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
+    ) -> Result:
+        return await super().awrap_tool_call(request, lambda _: handler(request))
 
-    return {**how, "description": description}
+    def _may_pause(self, reply: AIMessage) -> list[ToolCall]:
+        return [call for call in reply.tool_calls if call["name"] in self._pauses | self.interrupt_on]
+
+    def _refusals(self, reply: AIMessage) -> dict[str | None, str]:
+        refused = {}
+        for call in self._may_pause(reply):
+            try:
+                self._validate(call["name"], call["args"])
+                if pause := self._pause(call):
+                    arguments, tool = self._arguments(call), self._declared[call["name"]]
+                    sent = paths_in(arguments, tool.sends)
+                    delegation.refuse_unsettled(self._filesystem, sent, reply.tool_calls)
+                    if pause.check:
+                        pause.check(self._filesystem, arguments)
+            except (ToolException, FileError) as error:
+                refused[call["id"]] = f"Error: {error}"
+        return refused
+
+    def _ask(
+        self, state: AgentState[Any], runtime: Runtime[Any], reply: AIMessage, calls: list[ToolCall]
+    ) -> dict[str, Any]:
+        asked: Any = {
+            **state,
+            "messages": [*state["messages"][:-1], reply.model_copy(update={"tool_calls": calls})],
+        }
+        problem = ""
+        for _ in range(_TRIES):
+            how = {call["name"]: self._how(call["name"], problem) for call in calls}
+            try:
+                update = HumanInTheLoopMiddleware[Any, Any, Any](dict(how)).after_model(asked, runtime) or {}
+                for edit in update.get(EDITS, {}).values():
+                    self._validate_edit(edit["name"], edit["args"])
+            except (ToolException, FileError) as error:
+                problem = f"That edit cannot be used, so decide again. {error}"
+            except (TypeError, KeyError, ValueError, AttributeError) as error:
+                problem, cause = _MISSHAPEN, error
+            else:
+                return update
+        raise ValueError(problem) from (cause if problem is _MISSHAPEN else None)
+
+    def _how(self, name: str, problem: str) -> InterruptOnConfig:
+        theirs = self.interrupt_on.get(name)
+
+        def when(request: ToolCallRequest) -> bool:
+            if self._pause(request.tool_call):
+                return True
+            return theirs is not None and ("when" not in theirs or theirs["when"](request))
+
+        def description(tool_call: ToolCall, state: Any, runtime: Any) -> str:
+            given = theirs.get("description") if theirs else None
+            text = given(tool_call, state, runtime) if callable(given) else given
+            return "\n\n".join(filter(None, [problem, text or self._describe(tool_call)]))
+
+        decisions = theirs["allowed_decisions"] if theirs else None
+        return InterruptOnConfig(
+            allowed_decisions=decisions or ["approve", "edit", "reject"], when=when, description=description
+        )
+
+    def _pause(self, call: ToolCall) -> Pause | None:
+        """The declared pause that holds for this call."""
+        pause = self._pauses.get(call["name"])
+        holds = pause and (pause.when is always or pause.when(self._filesystem, self._arguments(call)))
+        return pause if holds else None
+
+    def _describe(self, call: ToolCall) -> str:
+        if (pause := self._pause(call)) and pause.describe:
+            # The call will report it, if the file has gone since it was checked.
+            with suppress(FileError, ToolException, ValueError):
+                return pause.describe(self._filesystem, self._arguments(call))
+        lines = (
+            f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+            for name, value in call["args"].items()
+        )
+        return "\n".join([f"Run {call['name']}?", *lines])
+
+    def _arguments(self, call: ToolCall) -> Arguments:
+        tool, schema = self._declared[call["name"]], self._schema(call["name"])
+        arguments = schema.complete(call["args"]) if schema and tool.ours else call["args"]
+        return delegation.with_paths_resolved(tool, arguments)
+
+    def _validate_edit(self, name: str, arguments: Arguments) -> None:
+        if name not in self._tools and name not in self.interrupt_on:
+            raise ToolException(f"There is no tool {name!r}.")
+        self._validate(name, {**arguments})
+
+    def _validate(self, name: str, arguments: Arguments) -> None:
+        if schema := self._schema(name):
+            schema.validate(arguments)
+        if name in self._declared:
+            delegation.with_paths_resolved(self._declared[name], arguments)
+
+    def _schema(self, name: str) -> Schema | None:
+        if name not in self._schemas and (tool := self._tools.get(name)):
+            self._schemas[name] = Schema(tool if isinstance(tool, BaseTool) else as_tool(tool))
+        return self._schemas.get(name)

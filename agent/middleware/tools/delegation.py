@@ -4,7 +4,7 @@ They run side by side on the same snapshot of the thread, so of two such changes
 """
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -14,12 +14,14 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, ToolCall
 
+from agent import tools
+from agent.tools.declaration import Arguments, Tool, paths_in
 from agent.vfs import paths
 from agent.vfs.errors import BadPathError, ChangedError
+from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import WORKSPACE
 from agent.vfs.seen import MEMORIES
 
-CHANGING_TOOLS = frozenset({"write_file", "edit_file", "delete", "restore_file"})
 BRIEF_FILE = f"{WORKSPACE}/brief.md"
 
 _lock = threading.Lock()
@@ -49,11 +51,6 @@ class Delegation:
 CURRENT: ContextVar[Delegation | None] = ContextVar("deepshelf_delegation", default=None)
 
 
-def last_reply(state: Mapping[str, Any]) -> AIMessage:
-    replies = (message for message in reversed(state["messages"]) if isinstance(message, AIMessage))
-    return next(replies, AIMessage(""))
-
-
 def resolve(path: str) -> str:
     """The normalised path. A parallel brief gets its own file even if it ignores its instructions."""
     path = paths.normalise(path)
@@ -61,11 +58,22 @@ def resolve(path: str) -> str:
     return delegation.brief_file if delegation and delegation.brief_file and path == BRIEF_FILE else path
 
 
+def with_paths_resolved(tool: Tool, arguments: Arguments) -> dict[str, Any]:
+    def resolved(name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [resolved(name, each) for each in value]
+        # An empty text is how a model says "no attachment".
+        return resolve(value) if isinstance(value, str) and (value or name not in tool.sends) else value
+
+    return {name: resolved(name, value) if name in tool.paths else value for name, value in arguments.items()}
+
+
 def changed_by(calls: Sequence[ToolCall]) -> dict[str, str]:
     """Path -> the first call that changes it."""
     changed: dict[str, str] = {}
     for call in calls:
-        if call["name"] in CHANGING_TOOLS and isinstance(path := call["args"].get("file_path"), str):
+        tool = tools.BUILT_IN.get(call["name"])
+        for path in paths_in(call["args"], tool.changes if tool else ()):
             with suppress(BadPathError):
                 changed.setdefault(resolve(path), call["id"] or "")
     return changed
@@ -82,6 +90,16 @@ def refuse_overlap(path: str, calls: Sequence[ToolCall]) -> None:
             f"was not used: another call in the same message changes {other}. Repeat this call on its own."
         )
         raise ChangedError(path, problem)
+
+
+def refuse_unsettled(filesystem: Filesystem, sent: Sequence[str], calls: Sequence[ToolCall]) -> None:
+    """Refuses to send a file that any of `calls` may change."""
+    for path in sent:
+        refuse_overlap(path, calls)
+        if filesystem.mount_of(path).agent_writes and any(map(_delegates, calls)):
+            raise ChangedError(
+                path, "may be changed by a task in the same message. Repeat this call on its own."
+            )
 
 
 @contextmanager
@@ -101,8 +119,12 @@ def delegated(reply: AIMessage, call: ToolCall, thread: tuple[str, str | None]) 
         CURRENT.reset(token)
 
 
+def _delegates(call: ToolCall) -> bool:
+    return call["name"] in tools.BUILT_IN and tools.BUILT_IN[call["name"]].delegates
+
+
 def _is_brief(call: ToolCall) -> bool:
-    return call["name"] == "task" and call["args"].get("subagent_type") == "brief"
+    return _delegates(call) and call["args"].get("subagent_type") == "brief"
 
 
 @lru_cache(maxsize=1024)

@@ -9,6 +9,7 @@ from typing import Any
 from deepagents.middleware.filesystem import FilesystemMiddleware, FilesystemPermission
 from langchain.agents.middleware import ToolCallRequest
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
+from langchain_core.tools import ToolException
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 from wcmatch import glob
@@ -16,6 +17,9 @@ from wcmatch import glob
 from agent.middleware.model.prompt import has_seen
 from agent.middleware.sync_async import awaitable, finish
 from agent.middleware.tools import delegation
+from agent.tools.arguments import Schema
+from agent.tools.calls import EDITS, last_reply
+from agent.tools.declaration import Tool, paths_in
 from agent.vfs import paths
 from agent.vfs.errors import FileError, ReadOnlyError
 from agent.vfs.filesystem import Filesystem
@@ -27,10 +31,6 @@ logger = logging.getLogger(__name__)
 Result = ToolMessage | Command[Any]
 Onward = Callable[[ToolCallRequest], Awaitable[Result]]
 
-_PATH_ARGUMENT = dict.fromkeys(("ls", "glob", "grep"), "path") | dict.fromkeys(
-    ("read_file", "file_history", *delegation.CHANGING_TOOLS), "file_path"
-)
-
 
 class Guard(FilesystemMiddleware[Any, Any]):
     """Takes the stock middleware's place. `permissions` narrow what this agent may do."""
@@ -41,6 +41,7 @@ class Guard(FilesystemMiddleware[Any, Any]):
         self,
         filesystem: Filesystem,
         window: int,
+        declared: Mapping[str, Tool],
         *,
         permissions: Sequence[FilesystemPermission] = (),
         subagents: Collection[str] = (),
@@ -59,6 +60,8 @@ class Guard(FilesystemMiddleware[Any, Any]):
         self.state_schema = FilesState
         self._write_rules = [rule for rule in permissions if "write" in rule.operations]
         self._subagents = subagents
+        self._declared = declared
+        self._schemas: dict[str, Schema] = {}
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
@@ -75,7 +78,7 @@ class Guard(FilesystemMiddleware[Any, Any]):
             result = await self._run(request, onward)
         except GraphBubbleUp:
             raise
-        except FileError as error:
+        except (FileError, ToolException) as error:
             return _error(call, str(error))
         except Exception as error:
             logger.exception("The tool %s failed", call["name"])
@@ -90,24 +93,33 @@ class Guard(FilesystemMiddleware[Any, Any]):
         return result
 
     async def _run(self, request: ToolCallRequest, onward: Onward) -> Result:
-        call, reply = request.tool_call, delegation.last_reply(request.state)
-        earlier = delegation.calls_before(reply, call)
-        if call["name"] == "task":
-            return await self._delegate(request, reply, onward)
-        if call["name"] == "write_todos" and any(other["name"] == "write_todos" for other in earlier):
-            return _error(call, "write_todos replaces the whole list, so call it once per message.")
-        argument = _PATH_ARGUMENT.get(call["name"], "")
-        if not isinstance(call["args"].get(argument), str):
+        reply = last_reply(request.state)
+        request = _as_edited(request, reply)
+        call = request.tool_call
+        tool = self._declared.get(call["name"])
+        if tool is None or request.tool is None:
             return await onward(request)
-        path = delegation.resolve(call["args"][argument])
-        if changing := call["name"] in delegation.CHANGING_TOOLS:
+        if tool.ours:
+            if tool.name not in self._schemas:
+                self._schemas[tool.name] = Schema(request.tool)
+            self._schemas[tool.name].refuse_unknown(call["args"])
+        if tool.delegates:
+            return await self._delegate(request, reply, onward)
+        earlier = delegation.calls_before(reply, call)
+        if tool.once_per_message and any(other["name"] == tool.name for other in earlier):
+            return _error(call, f"{tool.name} replaces its earlier result, so call it once per message.")
+        arguments = delegation.with_paths_resolved(tool, call["args"])
+        changed = paths_in(arguments, tool.changes)
+        for path in changed:
             self._check_change(path, earlier)
+        delegation.refuse_unsettled(self._filesystem, paths_in(arguments, tool.sends), reply.tool_calls)
         witness = Witness(partial(has_seen, request.state))
         with witnessed(witness):
-            result = await onward(_with_arguments(request, {argument: path}))
+            result = await onward(_with_arguments(request, arguments))
         if isinstance(result, ToolMessage) and result.status != "error":
-            result.artifact = {"seen": witness.saw} if witness.saw else None
-            if changing:
+            if witness.saw:
+                result.artifact = {"seen": witness.saw}
+            for path in changed:
                 self._note_change(path, call, result)
         return result
 
@@ -157,7 +169,16 @@ class Guard(FilesystemMiddleware[Any, Any]):
         return replace(result, update=update)
 
 
-def _with_arguments(request: ToolCallRequest, arguments: Mapping[str, str]) -> ToolCallRequest:
+def _as_edited(request: ToolCallRequest, reply: AIMessage) -> ToolCallRequest:
+    """A user's edit is applied here, outermost, so that it meets the same rules as the model's call."""
+    if request.tool_call["id"] not in (request.state.get(EDITS) or {}):
+        return request
+    call = next(call for call in reply.tool_calls if call["id"] == request.tool_call["id"])
+    tool = next((tool for tool in request.runtime.tools if tool.name == call["name"]), request.tool)
+    return replace(request, tool_call=call, tool=tool)
+
+
+def _with_arguments(request: ToolCallRequest, arguments: Mapping[str, Any]) -> ToolCallRequest:
     call = request.tool_call
     return request.override(tool_call={**call, "args": {**call["args"], **arguments}})
 

@@ -7,17 +7,16 @@ from email.message import EmailMessage
 from functools import partial
 from typing import Annotated, Any
 
-from langchain.agents.middleware import InterruptOnConfig
 from langchain.tools import ToolRuntime
-from langchain_core.messages import AIMessage, ToolCall
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.messages import AIMessage
+from langchain_core.tools import ToolException
 from pydantic import BeforeValidator
 
 from agent import limits, mail
-from agent.middleware.tools import delegation
-from agent.tools.blocking import blocking_tool
+from agent.tools.calls import last_reply
+from agent.tools.declaration import Arguments, Pause, Setup, Tool
 from agent.vfs import once
-from agent.vfs.errors import ChangedError, FileError
+from agent.vfs.errors import FileError
 from agent.vfs.file import File
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import WORKSPACE
@@ -39,21 +38,27 @@ def _several(given: Any) -> Any:
     return [] if not given else [given] if isinstance(given, str) else given
 
 
-def _describe(tool_call: ToolCall, state: Any, runtime: Any) -> str:
-    given = tool_call["args"]
-    lists = {name: _several(given.get(name.lower())) for name in ("To", "Cc", "Attachments")}
-    shown = [
-        f"{name}: {', '.join(map(str, v)) if isinstance(v, list) else v}" for name, v in lists.items() if v
-    ]
-    return "\n".join(
-        ["Send this e-mail?", *shown, f"Subject: {given.get('subject')}", "", str(given.get("body"))]
-    )
+def _describe(filesystem: Filesystem, given: Arguments) -> str:
+    lists = {name: given[name.lower()] for name in ("To", "Cc", "Attachments")}
+    shown = [f"{name}: {', '.join(values)}" for name, values in lists.items() if values]
+    return "\n".join(["Send this e-mail?", *shown, f"Subject: {given['subject']}", "", given["body"]])
 
 
-APPROVAL = InterruptOnConfig(allowed_decisions=["approve", "edit", "reject"], description=_describe)
+def _prepare(
+    filesystem: Filesystem, given: Arguments, key: str = "0"
+) -> tuple[EmailMessage, Compose, dict[str, mail.Attachment]]:
+    files = _attachments(filesystem, given["attachments"])
+    headers = {name: given[name] for name in ("to", "cc", "subject")}
+    compose = partial(mail.compose, sender=filesystem.scope.settings.mail_from, message_id=key, **headers)
+    try:
+        return compose(body=given["body"], attachments=list(files.values())), compose, files
+    except mail.MailError as error:
+        raise ToolException(f"Nothing was sent. {error}") from error
 
 
-def mail_tool(filesystem: Filesystem) -> BaseTool:
+def _make(setup: Setup) -> Callable[..., str]:
+    filesystem = setup.filesystem
+
     def send_email(
         to: Several,
         subject: str,
@@ -62,29 +67,19 @@ def mail_tool(filesystem: Filesystem) -> BaseTool:
         cc: Several = [],  # noqa: B006 - never changed, and a plain list makes the simplest schema
         attachments: Several = [],  # noqa: B006
     ) -> str:
-        reply = delegation.last_reply(runtime.state)
-        key = _key(reply, runtime.tool_call_id)
-        files = _attachments(filesystem, attachments, reply.tool_calls)
-        sender = filesystem.scope.settings.mail_from
-        compose = partial(mail.compose, sender=sender, to=to, cc=cc, subject=subject, message_id=key)
-        try:
-            message = compose(body=body, attachments=list(files.values()))
-        except mail.MailError as error:
-            raise ToolException(f"Nothing was sent. {error}") from error
+        key = _key(last_reply(runtime.state), runtime.tool_call_id)
+        given = {"to": to, "cc": cc, "subject": subject, "body": body, "attachments": attachments}
+        message, compose, files = _prepare(filesystem, given, key)
         name = re.sub(r"\W+", "-", subject)[:40].strip("-") or "mail"
         keep = partial(_save, filesystem, f"{OUTBOX}/{name}-{key[:8]}.eml", compose, body, files)
         if url := filesystem.scope.settings.smtp_url:
             return _send_once(filesystem, key, message, url, keep)
         return f"Nothing was sent, because no mail server is set (DEEPSHELF_SMTP_URL). {keep()}"
 
-    tool = blocking_tool(send_email)
-    # Or a `bcc` would be dropped without a word, and the user told that it went.
-    tool.args_schema = type("send_email", (tool.get_input_schema(),), {"model_config": {"extra": "forbid"}})
-    return tool
+    return send_email
 
 
-def what_became_of(filesystem: Filesystem, reply: AIMessage, call_id: str) -> str:
-    """The result of a call whose run ended without one."""
+def _what_became_of(filesystem: Filesystem, reply: AIMessage, call_id: str) -> str:
     claim = once.look_up(filesystem.memory.records(), _key(reply, call_id))
     if claim is None:
         return "Error: Nothing was sent: the conversation went on before this mail was approved and sent."
@@ -96,17 +91,10 @@ def _key(reply: AIMessage, call_id: str | None) -> str:
     return hashlib.sha256(f"{reply.id}:{call_id}".encode()).hexdigest()[:32]
 
 
-def _attachments(
-    filesystem: Filesystem, wanted: Sequence[str], beside: Sequence[ToolCall]
-) -> dict[str, mail.Attachment]:
+def _attachments(filesystem: Filesystem, wanted: Sequence[str]) -> dict[str, mail.Attachment]:
     files: dict[str, mail.Attachment] = {}
     try:
-        for path in map(delegation.resolve, wanted):
-            delegation.refuse_overlap(path, beside)
-            if filesystem.mount_of(path).agent_writes and any(call["name"] == "task" for call in beside):
-                raise ChangedError(
-                    path, "may be changed by a task in the same message. Send the mail on its own."
-                )
+        for path in wanted:
             files[path] = mail.Attachment(path.rpartition("/")[2], filesystem.get(path))
             if sum(len(file.data) for file in files.values()) > ATTACHED_BYTES:
                 limit = f"{ATTACHED_BYTES // limits.MB} MB"
@@ -155,3 +143,17 @@ def _save(
     except FileError as error:
         return f"The draft could not be saved: {error}"
     return f"The draft is saved as {path}.{listed}"
+
+
+TOOL = Tool(
+    name="send_email",
+    description=(
+        "Send a plain-text e-mail. It always pauses for the user to approve, edit or reject it. `attachments`"
+        " are paths of existing files. Tell the user what the result says."
+    ),
+    make=_make,
+    sends=("attachments",),
+    pause=Pause(_describe, check=_prepare),
+    what_became_of=_what_became_of,
+    for_subagents=False,
+)

@@ -2,29 +2,27 @@
 
 import base64
 import io
+from collections.abc import Callable
 from typing import Any
 
-from langchain_core.tools import BaseTool
-
 from agent.text import unix_newlines
-from agent.tools.blocking import blocking_tool
+from agent.tools.declaration import Setup, Tool
 from agent.vfs import seen
 from agent.vfs.backend import text_of
 from agent.vfs.errors import BadContentError
-from agent.vfs.filesystem import Filesystem
 
 _IMAGE_SIDE = 2048
 _IMAGE_BYTES = 1_500_000
 
 
-def read_file_tool(filesystem: Filesystem, *, images: bool, window: int) -> BaseTool:
-    most = min(40_000, window // 4)
+def _make(setup: Setup) -> Callable[..., Any]:
+    filesystem, most = setup.filesystem, min(40_000, setup.window // 4)
 
     def read_file(
         file_path: str, offset: int = 0, limit: int = 500, column: int = 0
     ) -> str | list[dict[str, Any]]:
         file = filesystem.view(file_path)
-        if file.image_type and not images:
+        if file.image_type and not setup.images:
             return f"{file_path} is an image ({file.image_type}), and this model cannot see images."
         if file.image_type:
             return _image(file_path, filesystem.get(file_path), file.image_type)
@@ -35,7 +33,7 @@ def read_file_tool(filesystem: Filesystem, *, images: bool, window: int) -> Base
             seen.mark_known(file_path, file)
         return page
 
-    return blocking_tool(read_file)
+    return read_file
 
 
 def _page(
@@ -88,3 +86,15 @@ def _image(path: str, data: bytes, kind: str) -> list[dict[str, Any]]:
         {"type": "text", "text": f"The image {path}:"},
         {"type": "image", "base64": base64.b64encode(data).decode(), "mime_type": kind},
     ]
+
+
+TOOL = Tool(
+    name="read_file",
+    description=(
+        "Read a file: `limit` lines, after skipping `offset` lines. Documents (PDF, Word, Excel, slides) come"
+        " as text. The first line, between @@, is not part of the file: it tells which lines follow and the "
+        "`offset` (and, inside a very long line, the `column`) from which to go on."
+    ),
+    make=_make,
+    reads=("file_path",),
+)

@@ -1,13 +1,10 @@
-"""`search_files`, `file_history` and `restore_file`."""
+"""`file_history`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import unified_diff
 from itertools import islice
 
-from langchain_core.tools import BaseTool
-
-from agent.tools.blocking import blocking_tool
-from agent.vfs.filesystem import Filesystem
+from agent.tools.declaration import Setup, Tool
 from agent.vfs.history import Revision
 
 _LISTED = 30
@@ -15,15 +12,9 @@ _WITH_CHANGES = 5
 _CHANGED_LINES = 6
 
 
-def search_tool(filesystem: Filesystem) -> BaseTool:
-    def search_files(query: str) -> str:
-        passages = [f"{hit.path}:{hit.line}\n{hit.text}" for hit in filesystem.search(query)]
-        return "\n\n".join(passages) or "No passage matches. Try other words, the other language, or grep."
+def _make(setup: Setup) -> Callable[..., str]:
+    filesystem = setup.filesystem
 
-    return blocking_tool(search_files)
-
-
-def history_tools(filesystem: Filesystem) -> list[BaseTool]:
     def file_history(file_path: str) -> str:
         revisions = filesystem.history(file_path)
         texts = [
@@ -36,21 +27,12 @@ def history_tools(filesystem: Filesystem) -> list[BaseTool]:
         for index, revision in enumerate(revisions[:_LISTED]):
             lines.append(_describe(revision, filesystem.scope.thread_id))
             if index + 1 < len(texts):
-                lines += _changes(texts[index + 1], texts[index])
+                lines += changed_lines(texts[index + 1], texts[index])
         if len(revisions) > _LISTED:
             lines.append(f"Older revisions go back to {revisions[-1].id}.")
         return "\n".join(lines)
 
-    def restore_file(file_path: str, revision: int) -> str:
-        before = filesystem.find(file_path)
-        restored = filesystem.restore(file_path, revision)
-        # Another thread may have added something since the history was read.
-        changed = _changes(before.text if before else "", restored.text)
-        return "\n".join(
-            [f"Restored {file_path} to the text of revision {revision}. What changed:", *changed]
-        )
-
-    return [blocking_tool(file_history), blocking_tool(restore_file)]
+    return file_history
 
 
 def _describe(revision: Revision, thread_id: str | None) -> str:
@@ -60,9 +42,18 @@ def _describe(revision: Revision, thread_id: str | None) -> str:
     return f"revision {revision.id}: {what}, {when} UTC, {revision.size} bytes"
 
 
-def _changes(old: str, new: str) -> Iterator[str]:
+def changed_lines(old: str, new: str) -> Iterator[str]:
     diff = islice(unified_diff(old.splitlines(), new.splitlines(), n=0, lineterm=""), 2, None)
     changed = (f"  {line[0]} {line[1:200]}" for line in diff if not line.startswith("@@"))
     yield from islice(changed, _CHANGED_LINES)
     if next(changed, None):
         yield "  …"
+
+
+TOOL = Tool(
+    name="file_history",
+    description=("List a memory file's revisions, newest first, with what the latest ones changed."),
+    make=_make,
+    reads=("file_path",),
+    for_subagents=False,
+)

@@ -1,0 +1,49 @@
+"""Checks a call's arguments against its tool's schema, without running it."""
+
+from typing import Any
+
+from langchain_core.tools import BaseTool, ToolException
+from pydantic import BaseModel, ValidationError
+
+from agent.tools.declaration import Arguments
+
+
+class Schema:
+    def __init__(self, tool: BaseTool) -> None:
+        self._name = tool.name
+        self._known = list(tool.args)
+        self._model = tool.args_schema if isinstance(tool.args_schema, type) else None
+        self._offered = tool.tool_call_schema
+
+    def refuse_unknown(self, arguments: Arguments) -> None:
+        """A tool would drop them without a word: `append=true` would then overwrite."""
+        if unknown := [name for name in arguments if name not in self._known]:
+            raise ToolException(
+                f"{self._name} was not run: it has no argument {', '.join(unknown)}. "
+                f"It takes: {', '.join(self._known) or 'none'}."
+            )
+
+    def validate(self, arguments: Arguments) -> None:
+        if not (self._model and issubclass(self._model, BaseModel)):
+            return
+        fields = self._model.model_fields
+        has_aliases = any(field.validation_alias for field in fields.values())
+        if not (has_aliases or "kwargs" in fields or self._model.model_config.get("extra") == "allow"):
+            self.refuse_unknown(arguments)
+        # The run adds these, such as its runtime.
+        injected = fields.keys() - getattr(self._offered, "model_fields", fields).keys()
+        try:
+            self._model.model_validate(arguments)
+        except ValidationError as error:
+            problems = [
+                f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}"
+                for each in error.errors()
+                if not injected.intersection(each["loc"][:1])
+            ]
+            if problems:
+                raise ToolException(f"{self._name} was not run. {'; '.join(problems)}.") from error
+
+    def complete(self, arguments: Arguments) -> dict[str, Any]:
+        """Valid arguments as the tool's function gets them: converted, and with their defaults."""
+        assert isinstance(self._offered, type) and issubclass(self._offered, BaseModel)
+        return dict(self._offered.model_validate(arguments))

@@ -1,0 +1,20 @@
+"""The calls of the model's latest reply."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.messages import AIMessage
+
+# Where LangChain's approval keeps the user's edits, by call id. The reply keeps the model's own words.
+EDITS = "hitl_edited_tool_calls"
+
+
+def last_reply(state: Mapping[str, Any]) -> AIMessage:
+    """With its calls as they will run: as the user edited them, if they did."""
+    replies = (message for message in reversed(state["messages"]) if isinstance(message, AIMessage))
+    reply = next(replies, None) or AIMessage("")
+    if not (edits := state.get(EDITS)):
+        return reply
+    pairs = ((call, edits.get(call["id"], call)) for call in reply.tool_calls)
+    calls = [{**call, "name": edit["name"], "args": edit["args"]} for call, edit in pairs]
+    return reply.model_copy(update={"tool_calls": calls})

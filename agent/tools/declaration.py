@@ -1,0 +1,91 @@
+"""What a tool says about itself. The middleware reads this, and names no tool."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import wraps
+from typing import Any
+
+from langchain_core.messages import AIMessage
+from langchain_core.tools import BaseTool, StructuredTool
+
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.workers import off_loop
+
+Arguments = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a tool is made for: the filesystem, and what the agent's model can take."""
+
+    filesystem: Filesystem
+    images: bool
+    window: int
+
+
+def always(filesystem: Filesystem, arguments: Arguments) -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class Pause:
+    """A pause for approval. Each function gets arguments that fit the schema, with their paths normalised."""
+
+    # The text that the user is shown. With none, it lists the arguments.
+    describe: Callable[[Filesystem, Arguments], str] | None = None
+    # Asked again when the run resumes, so it must not depend on what files hold.
+    when: Callable[[Filesystem, Arguments], bool] = always
+    # Raises `ToolException` or `FileError` for a call that is bound to fail, so that no one is asked.
+    check: Callable[[Filesystem, Arguments], object] | None = None
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    # It covers the arguments too: theirs are not sent.
+    description: str
+    # Gives a blocking function, whose signature is the schema. None if a stock middleware brings the tool.
+    make: Callable[[Setup], Callable[..., Any]] | None = None
+
+    # The arguments that hold a path, or a list of paths.
+    reads: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()
+    # Read and passed on for good, so no other call of the same message may change them.
+    sends: tuple[str, ...] = ()
+
+    pause: Pause | None = None
+    # From a reply and a call's id to the result of that call, if its run ended without one.
+    what_became_of: Callable[[Filesystem, AIMessage, str], str] | None = None
+    once_per_message: bool = False
+    # Runs a subagent, which may change any file that the agent may.
+    delegates: bool = False
+    for_subagents: bool = True
+    # False once a developer's tool has taken the name.
+    ours: bool = True
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (*self.reads, *self.changes, *self.sends)
+
+    def build(self, setup: Setup) -> BaseTool:
+        assert self.make
+        function = self.make(setup)
+
+        @wraps(function)
+        async def coroutine(*args: Any, **kwargs: Any) -> Any:
+            return await off_loop(function, *args, **kwargs)
+
+        return StructuredTool.from_function(
+            function, coroutine, self.name, self.description, handle_tool_error=True
+        )
+
+    def replaced(self) -> "Tool":
+        """What still holds for a developer's tool of this name, whose arguments may be any."""
+        pause = Pause() if self.pause and self.pause.when is always else None
+        return replace(self, make=None, sends=(), pause=pause, what_became_of=None, ours=False)
+
+
+def paths_in(arguments: Arguments, names: tuple[str, ...]) -> list[str]:
+    values = (arguments.get(name) for name in names)
+    listed = (value if isinstance(value, list) else [value] for value in values)
+    return [path for paths in listed for path in paths if isinstance(path, str) and path]

@@ -1,0 +1,33 @@
+"""`restore_file`."""
+
+from collections.abc import Callable
+
+from agent.tools.declaration import Setup, Tool
+from agent.tools.file_history import changed_lines
+
+
+def _make(setup: Setup) -> Callable[..., str]:
+    filesystem = setup.filesystem
+
+    def restore_file(file_path: str, revision: int) -> str:
+        before = filesystem.find(file_path)
+        restored = filesystem.restore(file_path, revision)
+        # Another thread may have added something since the history was read.
+        changed = changed_lines(before.text if before else "", restored.text)
+        return "\n".join(
+            [f"Restored {file_path} to the text of revision {revision}. What changed:", *changed]
+        )
+
+    return restore_file
+
+
+TOOL = Tool(
+    name="restore_file",
+    description=(
+        "Make an earlier revision of a memory file current again, also of a deleted file. To undo a change, "
+        "restore the revision before it."
+    ),
+    make=_make,
+    changes=("file_path",),
+    for_subagents=False,
+)
