@@ -2,12 +2,12 @@
 
 import json
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import click
 import httpx
+from httpx_sse import EventSource
 
 from agent.cli.chat.approvals import Approval
 from agent.cli.client import Client, RefusedError, UnreachableError
@@ -58,7 +58,8 @@ class Thread:
         try:
             with self.client.open("POST", "/stream_chat", **options) as response:
                 started = True
-                for kind, data in _events(response):
+                for event in EventSource(response).iter_sse():
+                    kind, data = event.event, event.json()
                     if kind == "error":
                         raise CommandError(str(data["detail"]))
                     if kind == "done":
@@ -95,22 +96,6 @@ class Thread:
                 if error.status not in (404, 409):  # it ended meanwhile
                     raise
         return bool(active)
-
-
-def _events(response: httpx.Response) -> Iterator[tuple[str, Any]]:
-    """Lines are split as bytes, since httpx would also split the text at U+2028 and its like."""
-    kind, data, rest = "", [], b""
-    for chunk in response.iter_bytes():
-        *lines, rest = (rest + chunk).split(b"\n")
-        for line in lines:
-            name, _, value = line.removesuffix(b"\r").partition(b":")
-            if name == b"event":
-                kind = value.strip().decode()
-            elif name == b"data":
-                data.append(value)
-            elif not line.strip() and data:
-                yield kind, json.loads(b"\n".join(data))
-                kind, data = "", []
 
 
 class _Display:
