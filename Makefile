@@ -7,6 +7,9 @@ NEEDS_UV := $(filter $(OWN_UV),$(UV))
 export LANGGRAPH_CLI_NO_ANALYTICS ?= 1
 export LANGGRAPH_NO_VERSION_CHECK ?= true
 
+# Three workers for two cores, since tests wait on servers. In order of name, the files that wait most start first.
+PARALLEL := -n 3 --dist loadfile --no-loadscope-reorder
+
 .PHONY: run dev test test-all test-live lint bench cluster-env
 
 run: $(NEEDS_UV)
@@ -16,10 +19,10 @@ dev: $(NEEDS_UV)
 	$(UV) run langgraph dev --n-jobs-per-worker 10 $(ARGS)
 
 test: $(NEEDS_UV)
-	$(UV) run pytest -n 2 --dist loadfile -m "not slow and not live" $(ARGS)
+	$(UV) run pytest $(PARALLEL) -m "not slow and not live" $(ARGS)
 
 test-all: $(NEEDS_UV)
-	$(UV) run pytest -n 2 --dist loadfile $(ARGS)
+	$(UV) run pytest $(PARALLEL) $(ARGS)
 
 test-live: $(NEEDS_UV)
 	$(UV) run pytest -m live $(ARGS)

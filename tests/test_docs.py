@@ -48,6 +48,7 @@ EXPECTED = {
 
 
 @pytest.mark.parametrize("code", [pytest.param(code, id=page) for page, code in blocks("python")])
+@pytest.mark.slow
 def test_a_python_example_runs(code, server, tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", code.replace("http://127.0.0.1:2024", server.url)],

@@ -1,6 +1,9 @@
+import pytest
+
 from tests.support.servers import dev
 
 
+@pytest.mark.slow
 def test_no_route_blocks_the_event_loop():
     """`langgraph dev` fails a request that does. Disk storage has the most ways to."""
     with dev({"DEEPSHELF_MODEL": "console", "DEEPSHELF_STORAGE": "disk"}) as server:

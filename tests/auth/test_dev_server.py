@@ -8,6 +8,8 @@ from tests.support.oidc import oidc_provider
 from tests.support.servers import ALICE, BOB, NAMES, TEAM_ENV, dev
 from tests.support.turns import asking, read, turn, unique, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def server():

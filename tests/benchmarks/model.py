@@ -11,7 +11,7 @@ from tests.support.deepseek import FakeDeepSeek, obey
 class InstantModel(FakeDeepSeek):
     """Holds requests to none of DeepSeek's rules, since the stock client's would all be refused."""
 
-    def answer(self, authorization, body):
+    def answer(self, authorization, body, size):
         if self.record:
             self.requests.append(body)
         return obey(body), {"prompt_tokens": 1}

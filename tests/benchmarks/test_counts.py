@@ -64,6 +64,7 @@ def test_the_prefix_is_reused_and_only_stock_memory_goes_stale(shelves):
     assert (stock.stale_turns, stock.keeps_removed) == (3, True)
 
 
+@pytest.mark.slow
 def test_both_graphs_serve_a_crowd_and_ours_loses_no_edit():
     stock, ours = load.measure(servers.serve, users=2, turns=4).values()
     assert (stock["turns"], stock["edits"], stock["errors"]) == (8, 4, [])

@@ -135,6 +135,7 @@ def test_deleting_a_run_undoes_it_in_its_thread_but_not_in_a_copy(server):
     assert "second" in typed(client, copy, "read_file /workspace/b.md")
 
 
+@pytest.mark.slow
 def test_it_opens_the_page_and_stops_quietly_on_ctrl_c(tmp_path):
     browser, opened, port = tmp_path / "browser", tmp_path / "opened", free_port()
     browser.write_text(f'#!/bin/sh\necho "$1" > "{opened}"\n')

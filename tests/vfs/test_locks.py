@@ -42,6 +42,7 @@ def test_edits_from_threads_and_event_loops_all_land(fs):
 
 @only("sqlite", "postgres", "disk")
 @pytest.mark.parametrize("fate", ["SIGKILL", "SIGSTOP"])
+@pytest.mark.slow
 def test_four_processes_keep_200_edits_though_one_is_killed_or_stalls(kind, address, store, fate):
     fs = build_backend(store=store, user="team")
     fs.write(PATH, "")
