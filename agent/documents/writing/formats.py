@@ -1,0 +1,126 @@
+"""A file's name says its format."""
+
+import codecs
+import csv
+import re
+from importlib import import_module
+from io import StringIO
+from pathlib import PurePosixPath
+
+from agent.documents.tables import delimited, markdown, values
+from agent.documents.writing.errors import UnwritableError
+from agent.documents.writing.source import with_source
+from agent.text import decode, unix_newlines
+
+_WRITERS = {".docx": "word", ".xlsx": "excel"}
+_WORD = "Write Markdown to a name that ends in .docx"
+_INSTEAD = {
+    suffix: advice
+    for suffixes, advice in {
+        ".pdf .ofd .xps": f"{_WORD}; the user can export that from Word.",
+        ".doc .docm .dot .dotx .odt .wps .pages .epub": f"{_WORD}.",
+        ".xls .xlsm .xlsb .xltx .ods .et .numbers": "Write CSV to a name that ends in .xlsx.",
+        ".ppt .pptx .pptm .ppsx .potx .odp .dps": f"{_WORD}, with a heading for each slide.",
+        ".png .jpg .jpeg .gif .webp .bmp .tif .tiff .heic": "A drawing can be written as .svg.",
+        ".zip .rar .7z .gz .tar": "Write the files one by one.",
+        ".msg": "Use send_email, which keeps a copy as .eml.",
+        ".mp3 .wav .m4a .mp4 .mov": "Write the script as .md or .docx.",
+    }.items()
+    for suffix in suffixes.split()
+}
+# XML cannot hold these.
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_FORMULA = re.compile(r"\s*[=+@-].*\w", re.S)
+
+
+def is_rendered(name: str) -> bool:
+    """Whether text written under this name becomes a file of another format."""
+    return _suffix(name) in _WRITERS
+
+
+def render(name: str, text: str) -> bytes | None:
+    """The file that `text` stands for under this name, or None if the text is the file. This blocks."""
+    suffix = _suffix(name)
+    if suffix in _INSTEAD:
+        raise UnwritableError(f"A {suffix} file cannot be written. {_INSTEAD[suffix]}")
+    if suffix not in _WRITERS:
+        return None
+    # On first use, so that a server that writes no document does not load the libraries.
+    writer = import_module(f"agent.documents.writing.{_WRITERS[suffix]}")
+    return with_source(writer.write(_clean(text)), text)
+
+
+def convert(name: str, text: str, to: str) -> bytes:
+    """A draft as "docx", "xlsx" or "csv". This blocks."""
+    text = _clean(text)
+    tables = markdown.tables(text)
+    is_delimited = not tables and _suffix(name) in (".csv", ".tsv", ".xlsx")
+    if to == "docx":
+        text = _as_markdown(_split(text)) if is_delimited else text
+    elif not tables and not is_delimited:
+        raise UnwritableError(f"Only CSV or a Markdown table can become .{to}, and this file holds neither.")
+    if to != "csv":
+        return render(f"draft.{to}", text) or b""
+    if len(tables) > 1:
+        raise UnwritableError(f"A CSV file holds one table, and this file has {len(tables)}. Ask for xlsx.")
+    if is_delimited:
+        return _excel_csv(text)
+    from agent.documents.writing.inline import plain_cell
+
+    return _excel_csv(_join([[plain_cell(cell)[0] for cell in row] for row in tables[0].rows], ","))
+
+
+def for_excel(name: str, data: bytes) -> bytes:
+    """A CSV file in a form that Excel opens right. Any other file is returned as it is."""
+    if _suffix(name) != ".csv":
+        return data
+    try:
+        return _excel_csv(decode(data).text)
+    except ValueError:  # Not text, or not CSV: it is not ours to mend.
+        return data
+
+
+def _excel_csv(text: str) -> bytes:
+    """Excel misreads UTF-8 without the mark, and runs what looks like a formula."""
+    separator = delimited.separator_of(text)
+    rows = _split(text)
+    safe = [[f"'{cell}" if _is_formula(cell) else cell for cell in row] for row in rows]
+    return codecs.BOM_UTF8 + (text if safe == rows else _join(safe, separator)).encode()
+
+
+def _is_formula(cell: str) -> bool:
+    return bool(_FORMULA.match(cell)) and not (values.number(cell, ".") or values.number(cell, ","))
+
+
+def _split(text: str) -> list[list[str]]:
+    try:
+        return delimited.split(text.rstrip("\r\n"), delimited.separator_of(text))
+    except delimited.TableError as error:
+        raise UnwritableError(str(error)) from error
+
+
+def _join(rows: list[list[str]], separator: str) -> str:
+    out = StringIO()
+    csv.writer(out, delimiter=separator).writerows(rows)
+    return out.getvalue()
+
+
+def _as_markdown(rows: list[list[str]]) -> str:
+    width = max(map(len, rows), default=0)
+    escaped = [
+        [re.sub(r"([\\|*_`~\[<&])", r"\\\1", cell).replace("\n", "<br>") for cell in row]
+        for row in rows
+        if row
+    ]
+    if not escaped:
+        return ""
+    escaped[0] += [""] * (width - len(escaped[0]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in [escaped[0], ["-"] * width, *escaped[1:]])
+
+
+def _clean(text: str) -> str:
+    return _CONTROL.sub(" ", unix_newlines(text.removeprefix("\ufeff")))
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name.rstrip(". ")).suffix.lower()

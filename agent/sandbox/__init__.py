@@ -1,0 +1,7 @@
+"""Python with no network, process or host file: its only outside is the files that it is given."""
+
+from agent.sandbox.files import Files
+from agent.sandbox.running import Outcome, run
+from agent.sandbox.scripts import obstacles
+
+__all__ = ["Files", "Outcome", "obstacles", "run"]

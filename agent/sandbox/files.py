@@ -1,0 +1,209 @@
+"""What `open`, `os` and `pathlib` reach. Changes are held back until the code has run to its end."""
+
+import posixpath
+import stat
+from pathlib import PurePosixPath
+from typing import Any, Protocol
+
+from pydantic_monty import AbstractOS, MontyFileHandle, StatResult
+
+from agent import limits
+
+CHANGED_FILES = 200
+CHANGED_BYTES = limits.UPLOAD_BYTES
+
+Place = PurePosixPath | MontyFileHandle
+
+
+class Files(Protocol):
+    """Paths are absolute. Each method raises an OSError whose text says what is wrong."""
+
+    def text(self, path: str) -> str: ...
+    def data(self, path: str) -> bytes: ...
+    def size(self, path: str) -> int | None:
+        """None for a folder."""
+
+    def names(self, folder: str) -> list[str]: ...
+    def check_change(self, path: str, *, removal: bool = False) -> None: ...
+    def write(self, path: str, content: str | bytes) -> None: ...
+    def remove(self, path: str) -> None: ...
+    def move(self, source: str, destination: str) -> None: ...
+
+
+class HeldFiles(AbstractOS):
+    """A workbook is written row by row, and only the whole can be made into a file."""
+
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self.done: list[str] = []
+        self.held: dict[str, bytearray | None] = {}
+        self._binary: set[str] = set()
+        self._folders: set[str] = set()
+        self._written = 0
+
+    def save(self) -> None:
+        for path, content in list(self.held.items()):
+            if content is None:
+                self.files.remove(path)
+            else:
+                self.files.write(path, bytes(content) if path in self._binary else content.decode())
+            del self.held[path]
+            self.done.append(f"{'Deleted' if content is None else 'Wrote'} {path}.")
+
+    def _held(self, path: str) -> bytearray | None:
+        if path in self.held and self.held[path] is None:
+            raise FileNotFoundError(f"{path} was deleted.")
+        return self.held.get(path)
+
+    def _start(self, place: Place, *, keep: bool, binary: bool) -> bytearray:
+        path = _path(place)
+        if path not in self.held:
+            self._check(path)
+        content = self.held.get(path)
+        if content is None or not keep:
+            old = keep and self.path_is_file(PurePosixPath(path))
+            content = bytearray(
+                (self.files.data(path) if binary else self.files.text(path).encode()) if old else b""
+            )
+            self.held[path] = content
+            self._binary.discard(path)
+        if binary:
+            self._binary.add(path)
+        return content
+
+    def _check(self, path: str, *, removal: bool = False) -> None:
+        if len(self.held) + len(self.done) >= CHANGED_FILES:
+            raise OSError(f"One call may change up to {CHANGED_FILES} files.")
+        self.files.check_change(path, removal=removal)
+
+    def _put(self, content: bytearray, at: int, data: bytes) -> None:
+        self._written += len(data)
+        if self._written > CHANGED_BYTES:
+            raise OSError(f"One call may write up to {CHANGED_BYTES // limits.MB} MB.")
+        content[at : at + len(data)] = data
+
+    def path_open(self, path: PurePosixPath, mode: str) -> MontyFileHandle:
+        if "r" not in mode:
+            self._start(path, keep="a" in mode, binary="b" in mode)
+        elif stat.S_ISDIR(self.path_stat(path).st_mode):
+            raise IsADirectoryError(f"{path} is a folder.")
+        return MontyFileHandle(_path(path), mode)
+
+    def path_read_text(self, path: Place) -> str:
+        held = self._held(_path(path))
+        return self.files.text(_path(path)) if held is None else held.decode()
+
+    def path_read_bytes(self, path: Place) -> bytes:
+        held = self._held(_path(path))
+        return self.files.data(_path(path)) if held is None else bytes(held)
+
+    def path_write_text(self, path: Place, data: str) -> int:
+        self._put(self._start(path, keep=False, binary=False), 0, data.encode())
+        return len(data)
+
+    def path_write_bytes(self, path: Place, data: bytes) -> int:
+        self._put(self._start(path, keep=False, binary=True), 0, data)
+        return len(data)
+
+    def path_append_text(self, path: Place, data: str) -> int:
+        content = self._start(path, keep=True, binary=False)
+        self._put(content, len(content), data.encode())
+        return len(data)
+
+    def path_append_bytes(self, path: Place, data: bytes) -> int:
+        content = self._start(path, keep=True, binary=True)
+        self._put(content, len(content), data)
+        return len(data)
+
+    def path_write_bytes_at(self, path: Place, offset: int, data: bytes) -> int:
+        content = self._start(path, keep=True, binary=True)
+        if offset > len(content):
+            raise ValueError("A write cannot start past the end of the file.")
+        self._put(content, offset, data)
+        return len(data)
+
+    def path_unlink(self, path: PurePosixPath) -> None:
+        name = _path(path)
+        if stat.S_ISDIR(self.path_stat(path).st_mode):
+            raise IsADirectoryError(f"{name} is a folder.")
+        try:
+            self.files.size(name)
+        except FileNotFoundError:
+            del self.held[name]
+        else:
+            self._check(name, removal=True)
+            self.held[name] = None
+
+    def path_rename(self, path: PurePosixPath, target: PurePosixPath) -> None:
+        """A move takes history along, so it cannot be held back, and what came before it must be saved."""
+        self.save()
+        self._check(_path(path), removal=True)
+        self.files.move(_path(path), _path(target))
+        self.done.append(f"Moved {_path(path)} to {_path(target)}.")
+
+    def path_mkdir(self, path: PurePosixPath, parents: bool, exist_ok: bool) -> None:
+        self._folders.add(_path(path))  # A folder is kept only while a file is in it.
+
+    def path_rmdir(self, path: PurePosixPath) -> None:
+        if self.path_exists(path) and self.path_iterdir(path):
+            raise OSError(f"{path} is not empty.")
+        self._folders.discard(_path(path))
+
+    def path_stat(self, path: PurePosixPath) -> StatResult:
+        name = _path(path)
+        if (held := self._held(name)) is not None:
+            return StatResult.file_stat(len(held))
+        size = None if name in self._folders or self._new_in(name) else self.files.size(name)
+        return StatResult.dir_stat() if size is None else StatResult.file_stat(size)
+
+    def _new_in(self, folder: str) -> set[str]:
+        prefix = folder.rstrip("/") + "/"
+        paths = [*self._folders, *(path for path, content in self.held.items() if content is not None)]
+        return {path[len(prefix) :].partition("/")[0] for path in paths if path.startswith(prefix)}
+
+    def path_iterdir(self, path: PurePosixPath) -> list[PurePosixPath]:
+        if not stat.S_ISDIR(self.path_stat(path).st_mode):
+            raise NotADirectoryError(f"{path} is a file.")
+        folder = _path(path)
+        try:
+            names = self._new_in(folder).union(self.files.names(folder))
+        except FileNotFoundError:
+            names = self._new_in(folder)
+        gone = {name for name, content in self.held.items() if content is None}
+        return [path / name for name in sorted(names) if posixpath.join(folder, name) not in gone]
+
+    def _mode(self, path: PurePosixPath) -> int:
+        try:
+            return self.path_stat(path).st_mode
+        except OSError:
+            return 0
+
+    def path_exists(self, path: PurePosixPath) -> bool:
+        return bool(self._mode(path))
+
+    def path_is_file(self, path: PurePosixPath) -> bool:
+        return stat.S_ISREG(self._mode(path))
+
+    def path_is_dir(self, path: PurePosixPath) -> bool:
+        return stat.S_ISDIR(self._mode(path))
+
+    def path_is_symlink(self, path: PurePosixPath) -> bool:
+        return False
+
+    def path_resolve(self, path: PurePosixPath) -> str:
+        return _path(path)
+
+    def path_absolute(self, path: PurePosixPath) -> str:
+        return _path(path)
+
+    def getenv(self, key: str, default: Any = None) -> Any:
+        return default
+
+    def get_environ(self) -> dict[str, str]:
+        return {}
+
+
+def _path(place: Place) -> str:
+    return posixpath.normpath(
+        "/" + str(place.path if isinstance(place, MontyFileHandle) else place).lstrip("/")
+    )

@@ -1,0 +1,115 @@
+from datetime import date
+from decimal import Decimal
+from io import BytesIO
+
+import openpyxl
+import pytest
+
+from agent.documents.tables import sheets
+from agent.documents.tables.delimited import TableError
+from agent.documents.tables.rows import read_rows
+
+CLEAN = "Dept,Day,Amount\nSales,2025-03-01,1234.50\nR&D,2025-03-14,-20\n"
+ROWS = [
+    {"Dept": "Sales", "Day": date(2025, 3, 1), "Amount": Decimal("1234.50")},
+    {"Dept": "R&D", "Day": date(2025, 3, 14), "Amount": Decimal(-20)},
+]
+
+
+def read(text, **options):
+    return read_rows(sheets.from_text(text), **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "Expenses, March\n\n" + CLEAN.replace("\n", "\r\n") + "\n,,\n",
+        "Expenses,,\nUnit: EUR,,Printed: today\n" + CLEAN + "Total,,1214.50\nSigned: Li\n",
+        "sep=;\nDept;Day;Amount\nSales;01.03.2025;1.234,50 €\nR&D;14.03.2025;20,00-\n",
+        "Dept\tDay\tAmount\n Sales \t3/1/2025\t$1,234.50\nDept\tDay\tAmount\nR&D\t3/14/25\t(20.00)\n",
+        'Dept,Day,Amount\nSales,2025年3月1日,"￥１，２３４．５０"\nSales 小计,,1234.5\nR&D,14-Mar-25,−20元\n',
+        "# Report\n| Dept | Day | Amount |\n|--|--|--|\n|Sales|2025/3/1|1 234.5|\n|R&D|2025/3/14|-20|",
+    ],
+)
+def test_a_table_as_people_save_it_gives_the_same_rows(text):
+    assert read(text).rows == ROWS
+
+
+def test_rows_that_are_left_out_are_named_and_can_be_had():
+    text = f"{CLEAN}合 计,,1214.50"
+    assert "row 4: 合 计 | 1214.50" in read(text).notes[-1]
+    assert read(text, header=0).rows[-1] == {"A": "合 计", "B": None, "C": Decimal("1214.50")}
+    assert read(f"{CLEAN}Total,2025-03-15,5").rows[-1]["Dept"] == "Total"
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("Dept,2024,2025\na,1,2\nb,n/a,n/a\nc,3,4", {"Dept": "a", "2024": 1, "2025": 2}),
+        (",Q1,Q2\na,1,2\nb,3,4", {"A": "a", "Q1": 1, "Q2": 2}),
+        ("Account,6222\nPrinted,2025-03-01\n\nx,x\na,1\nb,2", {"x": "a", "x (2)": 1}),
+        ("Name,Note\na,\nb,\nc,\nd,late", {"Name": "a", "Note": None}),
+        ("Name\nLi, Wei\nb\nc\nd", None),
+    ],
+)
+def test_finds_the_header(text, first):
+    if first is None:
+        with pytest.raises(TableError, match="Row 2 has more cells"):
+            read(text)
+    else:
+        assert read(text).rows[0] == first
+
+
+def test_codes_stay_text():
+    rows = read('id,card\n="0012",6222020200112233\n1234,622202020011').rows
+    assert rows == [{"id": "0012", "card": "6222020200112233"}, {"id": "1234", "card": "622202020011"}]
+
+
+def test_doubt_is_never_settled_by_a_guess():
+    with pytest.raises(TableError, match=r"Row 2, 'b': 1\.234 has two readings"):
+        read("a;b\nx;1.234")
+    assert read("a;b\nx;1.234", decimal=",").rows[0]["b"] == 1234
+    doubtful = read("a,b\n01/02/2025,1\n03/04/2025,n/a")
+    assert doubtful.rows[0]["a"] == "01/02/2025"
+    assert "dayfirst" in doubtful.notes[-2] and "row 3: 'n/a'" in doubtful.notes[-1]
+    assert read("a,b\n01/02/2025,1", dayfirst=True).rows[0]["a"] == date(2025, 2, 1)
+
+
+def test_a_workbook_gives_stored_values_under_a_header_of_two_rows():
+    book = openpyxl.Workbook()
+    book.active.sheet_state = "hidden"
+    book.active["A1"] = "settings"
+    sheet = book.create_sheet("费用")
+    for row in (
+        ["三月费用"],
+        ["部门", "日期", "金额", None],
+        [None, None, "预算", "实际"],
+        ["销售", date(2025, 3, 1), 0.1 + 0.2, -1234.567],
+        [None, date(2025, 3, 2), "1,000.50", "=C5*2"],
+        ["研发", date(2025, 3, 3), "#DIV/0!", 7],
+        ["合计", None, "=SUM(C4:C6)", "=SUM(D4:D6)"],
+    ):
+        sheet.append(row)
+    for merge in ("A1:D1", "A2:A3", "B2:B3", "C2:D2", "A4:A5"):
+        sheet.merge_cells(merge)
+    sheet["D4"].number_format = "#,##0;[Red]#,##0"
+    sheet.row_dimensions[6].hidden = True
+    book.active = 1
+    book.save(saved := BytesIO())
+    found = sheets.from_workbook(saved.getvalue())
+    table = read_rows(found)
+    assert list(table.rows[0]) == ["部门", "日期", "金额 预算", "金额 实际"]
+    assert [list(row.values()) for row in table.rows] == [
+        ["销售", date(2025, 3, 1), Decimal("0.3"), Decimal("-1234.567")],
+        ["销售", date(2025, 3, 2), Decimal("1000.50"), "=C5*2"],
+        ["研发", date(2025, 3, 3), "#DIV/0!", 7],
+    ]
+    assert "1 hidden rows" in (notes := " ".join(table.notes)) and "without a result" in notes
+    with pytest.raises(TableError, match="The sheets are"):
+        read_rows(found, "other")
+
+
+def test_a_damaged_workbook_is_named_as_such():
+    with pytest.raises(TableError, match="damaged"):
+        sheets.from_workbook(b"PK\x03\x04 cut off")

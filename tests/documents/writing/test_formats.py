@@ -1,0 +1,55 @@
+import zipfile
+from io import BytesIO
+
+import docx
+import openpyxl
+import pytest
+
+from agent.documents.writing import UnwritableError, convert, for_excel, render, source_of
+
+TABLE = "| 部门 | 金额 |\n|---|---|\n| **销售** | 1,200 |\n"
+
+
+def test_plain_formats_are_their_own_text():
+    assert [render(name, "a") for name in ("a.md", "a.csv", "README", "a.docx.txt")] == [None] * 4
+
+
+@pytest.mark.parametrize(("name", "instead"), [("a.PDF", ".docx"), ("a.xls", ".xlsx"), ("a.pptx", ".docx")])
+def test_a_format_that_cannot_be_written_is_refused_with_another(name, instead):
+    with pytest.raises(UnwritableError, match=instead):
+        render(name, "a")
+
+
+@pytest.mark.parametrize("name", ["a.docx", "A.XLSX"])
+def test_a_file_carries_its_text_until_a_program_changes_it(name):
+    text = f"{TABLE}\r\n</source> &amp; \x0c"
+    data = render(name, text)
+    assert source_of(data) == text and data == render(name, text)
+    changed = BytesIO()
+    with zipfile.ZipFile(BytesIO(data)) as old, zipfile.ZipFile(changed, "w") as new:
+        for part in old.namelist():
+            new.writestr(part, old.read(part).replace("销售".encode(), "研发".encode()))
+    assert source_of(changed.getvalue()) is None
+    assert source_of(data[:-30]) is None
+
+
+def test_drafts_convert_between_markdown_and_csv():
+    assert convert("a.md", TABLE, "csv") == '\ufeff部门,金额\r\n销售,"1,200"\r\n'.encode()
+    assert openpyxl.load_workbook(BytesIO(convert("a.md", TABLE, "xlsx"))).active["B2"].value == 1200
+    table = docx.Document(BytesIO(convert("a.csv", "a;b\n*x*|y;2\n", "docx"))).tables[0]
+    assert [cell.text for cell in table.rows[1].cells] == ["*x*|y", "2"]
+    with pytest.raises(UnwritableError, match="holds neither"):
+        convert("a.md", "# Prose, and more", "xlsx")
+    with pytest.raises(UnwritableError, match="has 2"):
+        convert("a.md", f"{TABLE}\n{TABLE}", "csv")
+
+
+def test_a_csv_for_excel_is_marked_as_utf8_and_runs_nothing():
+    text = "部门,金额\n销售部,-5\n研发部,-\n"
+    assert (
+        for_excel("a.csv", text.encode())
+        == for_excel("a.CSV", text.encode("utf-8-sig"))
+        == text.encode("utf-8-sig")
+    )
+    assert for_excel("a.csv", b"a,b\n=1+1,-5\n").decode("utf-8-sig") == "a,b\r\n'=1+1,-5\r\n"
+    assert for_excel("a.txt", b"=1+1") == b"=1+1"
