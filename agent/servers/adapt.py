@@ -1,16 +1,15 @@
-"""Gives an app what the server around it lacks."""
+"""Gives the server around an app what it lacks: a fair queue, safe deletion and, for `serve`, storage."""
 
 from fastapi import FastAPI
 
-from agent.servers.platform import is_embedded
+from agent.servers.local.install import adapt_development_server, adapt_embedded_server
+from agent.servers.platform import is_development_server, is_embedded
 from agent.settings import Settings
 
 
 def adapt(app: FastAPI, settings: Settings) -> None:
     """Call this before adding middleware that must see a request first."""
     if is_embedded():
-        from agent.servers.local.records import SavedRecords
-
-        records = SavedRecords(settings.data_dir)
-        app.router.lifespan_context = records.lifespan
-        app.add_middleware(records.middleware)
+        adapt_embedded_server(app, settings)
+    elif is_development_server():
+        adapt_development_server(settings)

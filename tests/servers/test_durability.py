@@ -19,8 +19,13 @@ MAIL = ("send_email", {"to": ["li@example.com"], "subject": "周报", "body": "�
 def forget_the_end_of_the_run(folder, thread):
     """As if the kill had come between the run's last checkpoint and the saving of its thread."""
     busy = "json_set(CAST(json AS TEXT), '$.status', 'busy', '$.interrupts', json('{}'))"
-    with closing(sqlite3.connect(folder / "threads.sqlite")) as database, database:
-        assert database.execute(f"UPDATE records SET json = {busy} WHERE id = ?", [thread]).rowcount == 1
+    with closing(sqlite3.connect(folder / "checkpoints.sqlite")) as database, database:
+        assert (
+            database.execute(
+                f"UPDATE records SET json = {busy} WHERE kind = 'threads' AND id = ?", [thread]
+            ).rowcount
+            == 1
+        )
 
 
 @pytest.fixture(scope="module")

@@ -1,18 +1,86 @@
-"""The private parts of the local server that this folder uses."""
+"""The private parts of the local server that this folder uses, each named once."""
 
-from collections.abc import Callable
-from importlib import import_module
+from importlib.metadata import version
+from pkgutil import resolve_name
 from typing import Any
+from uuid import UUID
 
 Record = dict[str, Any]
 
+_OPS = "langgraph_runtime_inmem.ops"
+
+NEXT_RUNS = f"{_OPS}:Runs.next"
+CREATE_RUN = f"{_OPS}:Runs.put"
+CANCEL_RUNS = f"{_OPS}:Runs.cancel"
+DELETE_RUN = f"{_OPS}:Runs.delete"
+END_RUN = f"{_OPS}:Threads.set_joint_status"
+AWAIT_CANCELLATION = f"{_OPS}:listen_for_cancellation"
+WORK = "langgraph_api.worker:worker"
+ATTEMPTS = "langgraph_runtime_inmem.database:GLOBAL_RETRY_COUNTER"
+
+CREATE_THREAD = f"{_OPS}:Threads.put"
+COPY_THREAD = f"{_OPS}:Threads.copy"
+UPDATE_THREAD = f"{_OPS}:Threads.patch"
+SET_THREAD_STATE = f"{_OPS}:Threads.set_status"
+DELETE_THREAD = f"{_OPS}:Threads.delete"
+DELETE_CHECKPOINTS = f"{_OPS}:_delete_checkpoints_for_thread"
+AUTHORISE = f"{_OPS}:Authenticated.handle_event"
+FIND_ALLOWED_THREAD = f"{_OPS}:Threads._get_with_filters"
+
+CHANGE_CRONS_OR_ASSISTANTS = (
+    *(f"{_OPS}:Crons.{name}" for name in ("put", "update", "delete", "set_next_run_date")),
+    *(f"{_OPS}:Assistants.{name}" for name in ("put", "patch", "delete", "set_latest")),
+)
+
+LIST_STATES = f"{_OPS}:Threads.State.list"
+ANSWER_ABOUT_THREADS = "langgraph_api.api.threads:ApiResponse"
+CHECKPOINTER_ADAPTER = "langgraph_api._checkpointer._adapter:_CustomCheckpointerAdapter"
+CHECKPOINTER = "langgraph_api._checkpointer._adapter:get_checkpointer"
+
+TABLES = "langgraph_runtime_inmem.database:GLOBAL_STORE"
+STREAMS = "langgraph_runtime_inmem.inmem_stream:get_stream_manager"
+STREAM_MESSAGE = "langgraph_runtime_inmem.inmem_stream:Message"
+TO_JSON = "langgraph_api.serde:json_dumpb"
+
+
+def are_known() -> bool:
+    """The `serve` extra asks for this series. A developer's own `langgraph dev` may be another."""
+    return version("langgraph-runtime-inmem").startswith("0.36.")
+
 
 def table(name: str) -> list[Record]:
-    """The live list of `threads`, `runs`, `crons` or `assistants`. Do not keep it: the server replaces it."""
-    records: list[Record] = import_module("langgraph_runtime_inmem.database").GLOBAL_STORE[name]
+    """The live list of `threads`, `runs`, `crons` and so on. Do not keep it: the server replaces it."""
+    records: list[Record] = resolve_name(TABLES)[name]
     return records
 
 
+def find_thread(thread_id: UUID) -> Record | None:
+    number = thread_id.int  # compares several times faster than a UUID
+    return next((thread for thread in table("threads") if thread["thread_id"].int == number), None)
+
+
+async def allowed_thread(conn: Any, thread_id: UUID, action: str, ctx: Any) -> Record | None:
+    """The thread, if there is one and the sign-in hook lets the caller do this to it."""
+    threads = resolve_name(f"{_OPS}:Threads")
+    filters = await threads.handle_event(ctx, action, {"thread_id": thread_id})
+    thread: Record | None = await resolve_name(FIND_ALLOWED_THREAD)(conn, thread_id, filters)
+    return thread
+
+
+def as_uuid(value: object) -> UUID | None:
+    """None for what is no id, which the server refuses in its own words."""
+    try:
+        return UUID(str(value))
+    except ValueError:
+        return None
+
+
+async def as_rows(*rows: Any) -> Any:
+    """The server's operations answer with an async iterator."""
+    for row in rows:
+        yield row
+
+
 def to_json(value: object) -> bytes:
-    dump: Callable[[object], bytes] = import_module("langgraph_api.serde").json_dumpb
-    return dump(value)
+    dumped: bytes = resolve_name(TO_JSON)(value)
+    return dumped

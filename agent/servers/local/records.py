@@ -1,156 +1,286 @@
-"""Keeps the embedded server's thread and cron records in SQLite.
+"""Keeps the server's threads, crons and assistants in SQLite.
 
 The server holds them in memory, and has no setting for storing them elsewhere. Without its record, a
-thread's checkpoints have no owner and cannot be found. So changes are saved before any answer leaves,
-and put back at start.
+thread's checkpoints have no owner and cannot be found. So each of its operations saves what it changed
+before it returns, and all is put back at start.
 """
 
 import asyncio
 import json
 import logging
+import sqlite3
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from datetime import datetime
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 from uuid import UUID
 
-import aiosqlite
 from langgraph_sdk import get_client
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.exceptions import HTTPException
 
-from agent.servers.local.insides import Record, table, to_json
-from agent.servers.sqlite import database, deletions_done
+from agent.servers.local import insides, record_json
+from agent.servers.local.insides import Record, as_rows, as_uuid, table
+from agent.servers.sqlite.records import Key, RecordTable
+from agent.servers.sqlite.space import DiskFullError
+from agent.servers.wrapping import wrap
 
 logger = logging.getLogger(__name__)
 
-_Key = tuple[str, UUID]
+CUT_OFF = {"error": "ServerStopped", "message": "The server stopped before this run had ended."}
 
-_FORMAT = 1
-_ID_FIELDS = {"threads": "thread_id", "crons": "cron_id"}
-_UUIDS = ("thread_id", "cron_id", "assistant_id")
-_TIMES = ("created_at", "updated_at", "state_updated_at", "next_run_date", "end_time")
-_ROUTES = ("/threads", "/runs", "/mcp", "/a2a")
-_SAVE_EVERY_SECONDS = 2
+_FAILURES = (DiskFullError, sqlite3.OperationalError)
+_RETRY_EVERY_SECONDS = 2
 
 
 class SavedRecords:
-    _database: aiosqlite.Connection
+    def __init__(self) -> None:
+        self._table: RecordTable | None = None
+        self._latest_runs: dict[UUID, Record] = {}
+        self._unsaved: set[UUID] = set()
+        self._small_saved: dict[Key, object] = {}
+        self._erasing: set[UUID] = set()
+        # The server notes a thread's place in its list, awaits, and then writes to that place.
+        self._places = asyncio.Lock()
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / "threads.sqlite"
-        self._saved: dict[_Key, object] = {}
-        self._lock = asyncio.Lock()
+    def install(self) -> None:
+        wrap(insides.CREATE_THREAD, self._create_thread)
+        wrap(insides.COPY_THREAD, self._create_thread)
+        wrap(insides.UPDATE_THREAD, self._update_thread)
+        wrap(insides.DELETE_THREAD, self._delete_thread)
+        wrap(insides.CREATE_RUN, self._create_run)
+        wrap(insides.CANCEL_RUNS, self._cancel_runs)
+        wrap(insides.DELETE_RUN, self._delete_run)
+        wrap(insides.END_RUN, self._set_state)
+        wrap(insides.SET_THREAD_STATE, self._set_state)
+        for name in insides.CHANGE_CRONS_OR_ASSISTANTS:
+            wrap(name, self._change_small_tables)
 
     @asynccontextmanager
-    async def lifespan(self, _app: object) -> AsyncIterator[None]:
-        """Runs inside the server's own lifespan, so its tables are live throughout."""
-        async with database(self._path) as self._database:
-            await self._restore()
-            saver = asyncio.create_task(self._save_regularly())
+    async def kept_in(self, folder: Path) -> AsyncIterator[None]:
+        """Enter this inside the server's own lifespan, when its tables and checkpointer are live."""
+        records = RecordTable((await resolve_name(insides.CHECKPOINTER)())._inner)
+        await self._restore(await records.load(folder))
+        self._table = records
+        retrying = asyncio.create_task(self._retry_regularly())
+        try:
+            yield
+        finally:
+            retrying.cancel()
+            await self._retry()
+
+    async def _create_thread(self, create: Any, conn: Any, *args: Any, **options: Any) -> Any:
+        started = datetime.now(UTC)
+        threads = [thread async for thread in await create(conn, *args, **options)]
+        # Otherwise it was there already, and the client asked for nothing to be done.
+        if threads and threads[0]["created_at"] >= started:
+            await self._save_or_undo(threads[0], None)
+        return as_rows(*threads)
+
+    async def _update_thread(self, update: Any, conn: Any, thread_id: Any, **options: Any) -> Any:
+        before = self._find(thread_id)
+        async with self._places:
+            threads = [thread async for thread in await update(conn, thread_id, **options)]
+        if threads:
+            await self._save_or_undo(threads[0], before)
+        return as_rows(*threads)
+
+    async def _delete_thread(self, _original: Any, conn: Any, thread_id: UUID, ctx: Any = None) -> Any:
+        """The server's own drops runs and crons before it knows whether the checkpoints can be deleted."""
+        if not await insides.allowed_thread(conn, thread_id, "delete", ctx) or thread_id in self._erasing:
+            raise HTTPException(404, f"Thread with ID {thread_id} not found")
+        self._erasing.add(thread_id)
+        await asyncio.shield(self._erase(thread_id))
+        return as_rows(thread_id)
+
+    async def _erase(self, thread_id: UUID) -> None:
+        def belongs(record: Record) -> bool:
+            return as_uuid(record.get("thread_id")) == thread_id
+
+        try:
+            if self._table:
+                crons = [str(cron["cron_id"]) for cron in table("crons") if belongs(cron)]
+                await self._table.erase_thread(str(thread_id), crons)
+            async with self._places:
+                table("crons")[:] = [cron for cron in table("crons") if not belongs(cron)]
+                for name in ("runs", "threads"):
+                    table(name)[:] = [each for each in table(name) if each["thread_id"].int != thread_id.int]
+            self._latest_runs.pop(thread_id, None)
+        except _FAILURES:
+            self._unsaved.add(thread_id)
+            raise
+        finally:
+            self._erasing.discard(thread_id)
+
+    async def _create_run(self, create: Any, conn: Any, *args: Any, **options: Any) -> Any:
+        found = self._find(options.get("thread_id"))
+        before = found and dict(found)
+        runs = [run async for run in await create(conn, *args, **options)]
+        is_new = runs and runs[0]["run_id"] == as_uuid(options["run_id"])
+        if is_new and not runs[0]["kwargs"].get("temporary") and (thread := self._find(runs[0]["thread_id"])):
+            self._latest_runs[thread["thread_id"]] = runs[0]
             try:
-                yield
-            finally:
-                saver.cancel()
-                await self.save()
+                await self._save_or_undo(thread, before)
+            except _FAILURES:
+                self._latest_runs.pop(thread["thread_id"], None)
+                table("runs")[:] = [run for run in table("runs") if run is not runs[0]]
+                raise
+        return as_rows(*runs)
 
-    def middleware(self, app: ASGIApp) -> ASGIApp:
-        async def saving(scope: Scope, receive: Receive, send: Send) -> None:
-            async def save_then_send(message: Message) -> None:
-                # Before the status line, and again before the end of a stream, when its run is over.
-                if not message.get("more_body"):
-                    await self.save()
-                await send(message)
+    async def _cancel_runs(self, cancel: Any, *args: Any, **options: Any) -> None:
+        """No worker will end a run that was still waiting."""
+        waiting = [run for run in self._latest_runs.values() if run["status"] == "pending"]
+        await cancel(*args, **options)
+        for run in waiting:
+            if run["status"] != "pending":
+                await self._save_now_or_later(run["thread_id"])
 
-            concerned = scope["type"] == "http" and any(route in scope["path"] for route in _ROUTES)
-            await app(scope, receive, save_then_send if concerned else send)
+    async def _delete_run(
+        self, delete: Any, conn: Any, run_id: Any, *, thread_id: Any, **options: Any
+    ) -> Any:
+        deleted = [row async for row in await delete(conn, run_id, thread_id=thread_id, **options)]
+        latest = self._latest_runs.get(UUID(str(thread_id)))
+        if latest and latest["run_id"] in deleted:
+            del self._latest_runs[latest["thread_id"]]
+            await self._save_now_or_later(latest["thread_id"])
+        return as_rows(*deleted)
 
-        return saving
+    async def _set_state(self, set_state: Any, conn: Any, thread_id: Any, *args: Any, **options: Any) -> None:
+        await set_state(conn, thread_id, *args, **options)
+        await self._save_now_or_later(UUID(str(thread_id)))
 
-    async def save(self) -> None:
+    async def _change_small_tables(self, change: Any, *args: Any, **options: Any) -> Any:
+        result = await change(*args, **options)
+        await self._save_small_tables()
+        return result
+
+    def _find(self, thread_id: Any) -> Record | None:
+        """Also moves the thread to the front, since the server searches its list many times in a turn."""
+        wanted = as_uuid(thread_id)
+        threads = table("threads")
+        number = wanted.int if wanted else None
+        place = next((n for n, thread in enumerate(threads) if thread["thread_id"].int == number), None)
+        if place is None:
+            return None
+        if self._places.locked():
+            return threads[place]
+        threads.insert(0, threads.pop(place))
+        return threads[0]
+
+    async def _save(self, thread: Record, *, with_values: bool) -> None:
+        thread_id = thread["thread_id"]
+        if not self._table or thread_id in self._erasing:
+            return
+        run = self._latest_runs.get(thread_id)
+        if run and run["status"] in ("success", "interrupted"):
+            del self._latest_runs[thread_id]
+            run = None
+        rows = {
+            "threads": record_json.dump(thread | {"values": None}),
+            "runs": record_json.dump_run(run) if run else None,
+        }
+        if with_values:
+            rows["values"] = record_json.dump({"values": thread.get("values")})
         # A client that hangs up must not cut a transaction short.
-        await asyncio.shield(self._save())
+        await asyncio.shield(self._table.write(((kind, str(thread_id)), row) for kind, row in rows.items()))
 
-    async def _save(self) -> None:
-        async with self._lock:
-            records = {(kind, r[field]): r for kind, field in _ID_FIELDS.items() for r in table(kind)}
-            versions = {key: _version(record) for key, record in records.items()}
-            if versions == self._saved:
-                return
-            gone = [(kind, str(id_)) for kind, id_ in self._saved.keys() - versions.keys()]
-            changed = [
-                (key[0], str(key[1]), _to_json(record))
-                for key, record in records.items()
-                if self._saved.get(key) != versions[key]
-            ]
-            # Checkpoints go first: left without a record, they would belong to whoever reused the id.
-            await deletions_done()
-            await self._database.executemany("DELETE FROM records WHERE kind = ? AND id = ?", gone)
-            await self._database.executemany("REPLACE INTO records VALUES (?, ?, ?)", changed)
-            await self._database.commit()
-            self._saved = versions
+    async def _save_or_undo(self, thread: Record, before: Record | None) -> None:
+        try:
+            await self._save(thread, with_values=False)
+        except _FAILURES:
+            if before:
+                thread.update(before)
+            else:
+                async with self._places:
+                    table("threads")[:] = [other for other in table("threads") if other is not thread]
+            raise
 
-    async def _save_regularly(self) -> None:
-        """For changes that no request waits on, such as a cron firing."""
+    async def _save_now_or_later(self, thread_id: UUID) -> None:
+        """For what has happened and cannot be refused, such as the end of a run."""
+        self._unsaved.discard(thread_id)
+        try:
+            if thread := self._find(thread_id):
+                await self._save(thread, with_values=True)
+        except _FAILURES:
+            self._unsaved.add(thread_id)
+
+    async def _save_small_tables(self) -> None:
+        if not self._table:
+            return
+        records = _small_records()
+        versions = {key: _version(record) for key, record in records.items()}
+        rows: dict[Key, bytes | None] = dict.fromkeys(self._small_saved.keys() - records.keys())
+        for key, record in records.items():
+            if self._small_saved.get(key) != versions[key]:
+                rows[key] = record_json.dump(record)
+        if rows:
+            await asyncio.shield(self._table.write(rows.items()))
+            self._small_saved = versions
+
+    async def _retry(self) -> None:
+        for thread_id in list(self._unsaved):
+            await self._save_now_or_later(thread_id)
+        with suppress(*_FAILURES):
+            await self._save_small_tables()
+
+    async def _retry_regularly(self) -> None:
         while True:
-            await asyncio.sleep(_SAVE_EVERY_SECONDS)
-            try:
-                await self.save()
-            except aiosqlite.Error as error:
-                logger.error("Cannot save threads to %s: %s", self._path, error)
+            await asyncio.sleep(_RETRY_EVERY_SECONDS)
+            await self._retry()
 
-    async def _restore(self) -> None:
-        [(found,)] = await self._database.execute_fetchall("PRAGMA user_version")
-        if found > _FORMAT:
-            raise RuntimeError(f"{self._path} was written by a newer Deepshelf. Upgrade this one.")
-        await self._database.executescript(
-            "CREATE TABLE IF NOT EXISTS records (kind TEXT, id TEXT, json BLOB, PRIMARY KEY (kind, id));"
-            f"PRAGMA user_version = {_FORMAT};"
-        )
-        for kind, stored in await self._database.execute_fetchall("SELECT kind, json FROM records"):
-            record = _from_json(stored)
-            table(kind).append(record)
-            self._saved[kind, record[_ID_FIELDS[kind]]] = _version(record)
+    async def _restore(self, rows: list[tuple[Key, bytes]]) -> None:
+        values = {id_: json.loads(stored).get("values") for (kind, id_), stored in rows if kind == "values"}
+        for (kind, id_), stored in rows:
+            if kind != "values":
+                table(kind).append(record := record_json.load(stored))
+                if kind == "threads":
+                    record["values"] = values.get(id_)
+        self._latest_runs = {run["thread_id"]: run for run in table("runs")}
+        self._small_saved = {key: _version(record) for key, record in _small_records().items()}
         for thread in [thread for thread in table("threads") if thread["status"] == "busy"]:
-            await _settle(thread)
+            await _settle(thread, self._latest_runs.get(thread["thread_id"]))
+            self._unsaved.add(thread["thread_id"])
+        for run in self._latest_runs.values():
+            if run["status"] in ("pending", "running"):
+                run["status"] = "interrupted"
+
+
+def _small_records() -> dict[Key, Record]:
+    """Without the default assistants, which the server makes at each start."""
+    records = {("crons", str(cron["cron_id"])): cron for cron in table("crons")}
+    own = {each["assistant_id"]: each for each in table("assistants") if not _is_default(each)}
+    records |= {("assistants", str(id_)): assistant for id_, assistant in own.items()}
+    return records | {
+        ("assistant_versions", f"{each['assistant_id']}/{each['version']}"): each
+        for each in table("assistant_versions")
+        if each["assistant_id"] in own
+    }
+
+
+def _is_default(assistant: Record) -> bool:
+    return bool(assistant["metadata"].get("created_by") == "system")
 
 
 def _version(record: Record) -> object:
-    return record["updated_at"], record.get("status"), record.get("next_run_date")
+    return record.get("updated_at"), record.get("version"), record.get("next_run_date")
 
 
-def _to_json(record: Record) -> bytes:
-    """One record that cannot be written, such as one nested too deep, must not fail everyone's requests."""
-    try:
-        return to_json(record)
-    except (TypeError, ValueError) as error:
-        logger.warning("Saving only the plain fields of thread %s: %s", record.get("thread_id"), error)
-        return to_json({name: _plain(value) for name, value in record.items()})
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: text for key, text in value.items() if isinstance(text, str)}
-    return value
-
-
-def _from_json(stored: bytes) -> Record:
-    record: Record = json.loads(stored)
-    record |= {name: UUID(record[name]) for name in _UUIDS if record.get(name)}
-    return record | {name: datetime.fromisoformat(record[name]) for name in _TIMES if record.get(name)}
-
-
-async def _settle(thread: Record) -> None:
-    """A run was in progress when the server stopped; the last checkpoint says how far it got."""
-    thread["status"] = "error"
+async def _settle(thread: Record, run: Record | None) -> None:
+    """A run was waiting or in progress when the server stopped; the last checkpoint says how far it got."""
+    thread.update(status="error", error=CUT_OFF)
     try:
         state = await get_client(api_key=None).threads.get_state(str(thread["thread_id"]))
     except Exception:
         # One unreadable thread must not keep everyone else out.
         logger.exception("Cannot read thread %s", thread["thread_id"])
-        return
-    thread["values"] = state["values"]
-    thread["interrupts"] = {task["id"]: task["interrupts"] for task in state["tasks"] if task["interrupts"]}
-    if thread["interrupts"]:
-        thread["status"] = "interrupted"
-    elif not state["next"]:
-        thread["status"] = "idle"
+    else:
+        interrupts = {task["id"]: task["interrupts"] for task in state["tasks"] if task["interrupts"]}
+        thread.update(values=state["values"], interrupts=interrupts)
+        has_begun = not run or (state["metadata"] or {}).get("run_id") == str(run["run_id"])
+        if interrupts:
+            thread.update(status="interrupted", error=None)
+        elif has_begun and not state["next"]:
+            thread.update(status="idle", error=None)
+    if run:
+        run["status"] = "error" if thread["error"] else "success"

@@ -16,7 +16,8 @@ from filelock import FileLock, Timeout
 from agent.servers.start.launch import Address, StartError, prepare_environment, when_listening
 from agent.settings import Settings
 
-JOBS = 10
+# Runs at once, of all users. Most of a run is waiting for the model.
+JOBS = 200
 
 # Their warnings are about choices made here, which the user cannot act on.
 _QUIET_LOGGERS = (
@@ -46,8 +47,8 @@ def run_embedded(
             address.port,
             **config,
             n_jobs_per_worker=JOBS,
-            store={"path": "agent.servers.sqlite.open_store"},
-            checkpointer={"path": "agent.servers.sqlite.open_checkpointer"},
+            store={"path": "agent.servers.sqlite.store.open_store"},
+            checkpointer={"path": "agent.servers.sqlite.checkpoints.open_checkpointer"},
             disable_persistence=True,
             # The detector of blocking calls is a development aid that slows every call.
             allow_blocking=True,

@@ -1,0 +1,81 @@
+"""A deleted thread's run ends first, and whoever takes the id next finds nothing under it."""
+
+import asyncio
+import time
+from contextvars import ContextVar
+from pkgutil import resolve_name
+from typing import Any
+from uuid import UUID
+
+from starlette.exceptions import HTTPException
+
+from agent.servers import refusals
+from agent.servers.local import insides
+from agent.servers.local.insides import Record
+from agent.servers.local.queue import Queue
+from agent.servers.wrapping import wrap
+
+_OWN_RUN: ContextVar[Record | None] = ContextVar("own_run", default=None)
+
+
+class Deletion:
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+
+    def install(self) -> None:
+        wrap(insides.DELETE_THREAD, self._delete)
+        wrap(insides.WORK, _work)
+        wrap(insides.CREATE_THREAD, _create_thread)
+        wrap(insides.CREATE_RUN, _create_run)
+
+    async def _delete(self, delete: Any, conn: Any, thread_id: Any, ctx: Any = None) -> Any:
+        wanted = insides.as_uuid(thread_id)
+        if not wanted or not await insides.allowed_thread(conn, wanted, "delete", ctx):
+            raise HTTPException(404, f"Thread with ID {thread_id} not found")
+        try:
+            with self._queue.turns.holding(wanted):
+                await self._stop_run(wanted)
+                deleted = await delete(conn, wanted, ctx)
+                self._queue.turns.withdraw("thread_id", wanted)
+        finally:
+            self._queue.wake()
+        # What was streamed is kept for clients that reconnect, by the thread's id.
+        resolve_name(insides.STREAMS)().message_stores.pop(wanted, None)
+        return deleted
+
+    async def _stop_run(self, thread_id: UUID) -> None:
+        active = self._queue.turns.active
+        # A run without a thread of its own deletes its temporary one as it ends.
+        if (run := active.get(thread_id)) is None or run is _OWN_RUN.get():
+            return
+        stop = resolve_name(insides.STREAM_MESSAGE)(
+            topic=f"run:{run['run_id']}:control".encode(), data=b"interrupt", reason="its thread was deleted"
+        )
+        await resolve_name(insides.STREAMS)().put(run["run_id"], thread_id, stop)
+        deadline = time.monotonic() + refusals.STOP_SECONDS
+        while thread_id in active:
+            if time.monotonic() > deadline:
+                raise HTTPException(503, refusals.STILL_RUNNING)
+            await asyncio.sleep(0.01)
+
+
+async def _work(work: Any, run: Record, *args: Any) -> Any:
+    _OWN_RUN.set(run)
+    return await work(run, *args)
+
+
+async def _create_thread(create: Any, conn: Any, thread_id: Any, **options: Any) -> Any:
+    await _clear(conn, thread_id)
+    return await create(conn, thread_id, **options)
+
+
+async def _create_run(create: Any, conn: Any, *args: Any, **options: Any) -> Any:
+    if options.get("if_not_exists") == "create":
+        await _clear(conn, options.get("thread_id"))
+    return await create(conn, *args, **options)
+
+
+async def _clear(conn: Any, thread_id: Any) -> None:
+    """Checkpoints that have no thread are someone's deleted conversation."""
+    if (wanted := insides.as_uuid(thread_id)) and not insides.find_thread(wanted):
+        await resolve_name(insides.DELETE_CHECKPOINTS)(wanted, conn)

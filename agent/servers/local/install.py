@@ -1,0 +1,64 @@
+"""Puts this folder's parts around the local server, once in a process. A later one wraps an earlier one."""
+
+import asyncio
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from fastapi import FastAPI
+
+from agent.servers.local import insides
+from agent.servers.local.deletion import Deletion
+from agent.servers.local.queue import Queue
+from agent.settings import Settings
+
+if TYPE_CHECKING:
+    from agent.servers.local.records import SavedRecords
+
+
+def adapt_development_server(settings: Settings) -> None:
+    if insides.are_known():
+        _install_queue(settings.runs_per_user)
+
+
+def adapt_embedded_server(app: FastAPI, settings: Settings) -> None:
+    # Imported here, since `langgraph dev` may be installed without SQLite's packages.
+    from agent.servers.sqlite.full_disk import FullDisk, tidy_regularly
+
+    records = _install_storage()
+    _install_queue(settings.runs_per_user)
+    own_lifespan = app.router.lifespan_context
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[Any]:
+        async with records.kept_in(settings.data_dir), own_lifespan(app) as state:
+            # Otherwise each full collection walks the libraries and every restored thread again.
+            gc.freeze()
+            tidying = asyncio.create_task(tidy_regularly(settings.data_dir))
+            try:
+                yield state
+            finally:
+                tidying.cancel()
+
+    app.router.lifespan_context = lifespan
+    app.add_middleware(FullDisk, folder=settings.data_dir)
+
+
+@cache
+def _install_storage() -> "SavedRecords":
+    from agent.servers.local import history
+    from agent.servers.local.records import SavedRecords
+
+    history.install()
+    records = SavedRecords()
+    records.install()
+    return records
+
+
+@cache
+def _install_queue(runs_per_user: int) -> None:
+    queue = Queue(runs_per_user)
+    Deletion(queue).install()
+    queue.install()

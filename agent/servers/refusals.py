@@ -1,0 +1,11 @@
+"""What a client is told when a server has no place for its request, in the same words on every server."""
+
+from agent import limits
+
+TOO_MANY_RUNS = (
+    f"You have {limits.WAITING_RUNS} runs waiting, which is the limit. "
+    "Wait until some have ended, or cancel them."
+)
+RETRY_AFTER = {"Retry-After": "10"}
+STILL_RUNNING = "This thread's run has not stopped yet, so nothing was deleted. Try again."
+STOP_SECONDS = 30

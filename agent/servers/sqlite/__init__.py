@@ -1,0 +1,1 @@
+"""The store and the checkpointer of `deepshelf serve`, and the disk that they are on."""
