@@ -13,6 +13,13 @@ _OFFLINE = [
     "--disable-quic",
 ]
 PATIENCE_MS = 30_000
+NOBODY = "nobody@example.com"  # the mail server refuses this address
+PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
+_DROP = """([name, bytes]) => {
+    const transfer = new DataTransfer();
+    transfer.items.add(new File([new Uint8Array(bytes)], name));
+    return transfer;
+}"""
 
 
 @contextmanager
@@ -22,7 +29,9 @@ def chromium():
         pytest.skip("No Chromium on PATH. On Debian: apt-get install chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_OFFLINE)
+        yield playwright.chromium.launch(
+            executable_path=program, args=_OFFLINE, ignore_default_args=["--disable-back-forward-cache"]
+        )
 
 
 @contextmanager
@@ -75,4 +84,41 @@ def entry(page, path):
 
 
 def thread_of(page):
-    return page.evaluate("location.hash").partition("=")[2]
+    return page.evaluate("new URLSearchParams(location.hash.slice(1)).get('thread')")
+
+
+def drop(page, selector, name, data):
+    page.dispatch_event(selector, "drop", {"dataTransfer": page.evaluate_handle(_DROP, [name, list(data)])})
+
+
+def confirm(page, label):
+    button(page.get_by_role("dialog"), label).click()
+
+
+def open_file(page, http, path, content):
+    http.put(f"/files{path}", content=content).raise_for_status()
+    page.reload()
+    entry(page, path).click()
+
+
+def until(page, condition):
+    """Waits for something outside the page, while the page goes on."""
+    for _ in range(PATIENCE_MS // 50):
+        if condition():
+            return
+        page.wait_for_timeout(50)
+    raise AssertionError("The condition never held.")
+
+
+def lose_answer(page, pattern):
+    """The next such request reaches the server, but its answer does not come back."""
+    page.route(pattern, lambda route: (route.fetch(), route.abort()), times=1)
+
+
+def second_tab(page, key):
+    """Another tab at the same address, signed in by itself."""
+    other = page.context.new_page()
+    other.goto(page.url)
+    sign_in(other, key)
+    expect(other.locator("#message")).to_be_visible()
+    return other

@@ -1,13 +1,14 @@
+import threading
 from types import SimpleNamespace
 
 import pytest
 
-from tests.page.browsing import chromium, visit
+from tests.page.browsing import NOBODY, chromium, visit
 from tests.support.deepseek import FakeDeepSeek, obey
 from tests.support.servers import serve
 from tests.support.smtp import Inbox
 
-USERS = 100
+USERS = 200
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,11 @@ def office():
     """One server with mail, and enough users for each test to have its own."""
     keys = [f"key-of-user-{number}" for number in range(USERS)]
     env = {"DEEPSHELF_API_KEYS": ",".join(f"{key.removeprefix('key-of-')}:{key}" for key in keys)}
-    with FakeDeepSeek(obey) as model, Inbox() as inbox, serve(model.env | inbox.env | env) as server:
+    with (
+        FakeDeepSeek(obey) as model,
+        Inbox(refuse=[NOBODY]) as inbox,
+        serve(model.env | inbox.env | env) as server,
+    ):
         yield SimpleNamespace(server=server, url=server.url, model=model, inbox=inbox, keys=iter(keys))
 
 
@@ -41,3 +46,16 @@ def page(browser, office, key):
     office.model.clear_queue()  # what a failed test left would fail the next ones
     with visit(browser, office.url, key) as page:
         yield page
+
+
+@pytest.fixture
+def held(office):
+    """Queues a reply that the model gives only once the returned event is set."""
+    gate = threading.Event()
+
+    def hold(reply):
+        office.model.queue(lambda _: gate.wait(60) and reply)
+        return gate
+
+    yield hold
+    gate.set()

@@ -3,10 +3,14 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.browsing import ask, button, entry, sign_in, visit
+from tests.page.browsing import PHONE, ask, button, drop, entry, open_file, second_tab, sign_in, visit
 from tests.support.deepseek import Reply
 
 TAG = "<img src=x onerror=window.ran=1>"
+_COVERED = """() => [...document.querySelectorAll(".viewer button")].filter((button) => {
+    const { x, y, width, height } = button.getBoundingClientRect();
+    return !button.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+}).map((button) => button.ariaLabel ?? button.textContent)"""
 _SHAPES = """async () => {
     const shape = (words) => Object.entries(words).map(
         ([name, value]) => [name, typeof value === "object" ? shape(value) : typeof value]);
@@ -37,8 +41,93 @@ def test_a_sign_in_that_ends_costs_no_unsaved_text(page, http, key):
     page.route("**/notes.md", lambda route: route.continue_(headers=route.request.headers | expired), times=1)
     button(page, "Save").click()
     sign_in(page, key)
+    expect(page.locator(".viewer :focus")).to_have_count(1)
     button(page, "Save").click()
     expect(page.locator(".viewer .markdown")).to_have_text("Keep me")
+    expect(page.locator(".viewer :focus")).to_have_count(1)
+
+
+def test_signing_out_empties_every_tab_even_one_with_unsaved_text(page, http, key):
+    ask(page, "My salary")
+    other = second_tab(page, key)
+    open_file(other, http, "/memories/a.md", "text")
+    button(other, "Edit").click()
+    other.get_by_label("The file's text").fill("unsaved")
+    button(page, "Sign out").click()
+    expect(button(other, "Sign in")).to_be_visible()
+    expect(other.locator("body")).not_to_contain_text("My salary")
+    assert key not in other.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+
+def test_back_does_not_bring_a_signed_out_user_back(page, office):
+    ask(page, "My salary")
+    page.goto(f"{office.url}/ui?again")
+    button(page, "Sign out").click()
+    expect(button(page, "Sign in")).to_be_visible()
+    shown = []
+    page.on("request", lambda request: shown.append(request.headers.get("authorization")))
+    page.evaluate("history.back()")
+    page.wait_for_url(f"{office.url}/ui", wait_until="commit")
+    expect(button(page, "Sign in")).to_be_visible()
+    expect(page.locator("body")).not_to_contain_text("My salary")
+    assert not any(shown)
+
+
+def test_the_next_user_finds_no_draft_or_title_of_the_last(page, office):
+    page.locator("#message").fill("My secret")
+    page.evaluate("sessionStorage.setItem('deepshelf.key', 'expired')")
+    page.reload()
+    sign_in(page, next(office.keys))
+    expect(page.locator("#message")).to_have_value("")
+    ask(page, "My salary")
+    expect(page).to_have_title("My salary · Deepshelf")
+    page.route("**/runs/stream", lambda route: route.continue_(headers={"authorization": "Bearer expired"}))
+    page.locator("#message").fill("More")
+    page.keyboard.press("Enter")
+    expect(button(page, "Sign in")).to_be_visible()
+    expect(page).to_have_title("Deepshelf")
+
+
+def test_the_sign_in_form_scrolls_on_a_low_screen(browser, office):
+    with visit(browser, office.url, viewport={"width": 667, "height": 320}) as page:
+        sign_in(page, "wrong")
+        expect(page.get_by_role("alert")).to_be_visible()
+        page.mouse.move(333, 160)
+        for distance, part in [(2000, button(page, "Sign in")), (-2000, page.locator("img"))]:
+            page.mouse.wheel(0, distance)
+            expect(part).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize("device", [{}, PHONE], ids=["desk", "phone"])
+def test_notices_and_uploads_cover_no_button(browser, office, key, http, device):
+    http.put("/files/memories/a.md", content="text")
+    with visit(browser, office.url, key, **device) as page:
+        drop(page, "main", "broken.pdf", b"%PDF-1.4 \0 and no more")
+        expect(page.locator(".transfers")).to_contain_text("cannot read")
+        entry(page, "/memories/a.md").dispatch_event("click")
+        button(page, "Edit").click()
+        page.route("**/a.md", lambda route: route.abort(), times=1)
+        button(page, "Download").dispatch_event("click")
+        expect(page.locator(".toast")).to_be_visible()
+        expect(button(page, "Save")).to_be_visible()
+        assert page.evaluate(_COVERED) == []
+
+
+def test_a_reload_keeps_the_open_file_and_back_closes_it(browser, office, key, http):
+    http.put("/files/memories/a.md", content="text")
+    with visit(browser, office.url, key, **PHONE) as page:
+        ask(page, "See `/memories/a.md`")
+        button(page, "/memories/a.md").tap()
+        expect(page.locator(".viewer")).to_be_visible()
+        page.go_back()
+        expect(page.locator(".reply")).to_be_visible()
+        button(page, "/memories/a.md").tap()
+        button(page, "Edit").tap()
+        page.reload()
+        page.get_by_label("The file's text").fill("unsaved")
+        page.go_back()
+        button(page.get_by_role("dialog"), "Cancel").tap()
+        expect(page.get_by_label("The file's text")).to_have_value("unsaved")
 
 
 def test_replies_files_and_names_stay_text(page, office):
@@ -70,8 +159,7 @@ def test_the_policy_would_stop_markup_that_slipped_through(page):
 
 
 def test_a_chinese_phone_shows_one_pane_at_a_time_in_the_dark(browser, office, key):
-    phone = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
-    with visit(browser, office.url, key, locale="zh-TW", color_scheme="dark", **phone) as page:
+    with visit(browser, office.url, key, locale="zh-TW", color_scheme="dark", **PHONE) as page:
         ask(page, "x" * 300)
         assert page.locator(".chat .scroll").evaluate("pane => [pane.clientWidth, pane.scrollWidth]") == [
             360,

@@ -1,31 +1,9 @@
 import re
-import threading
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.page.browsing import ask, button, entry, send, settle, thread_of
+from tests.page.browsing import ask, button, entry, lose_answer, send, settle, thread_of, until
 from tests.support.deepseek import Reply, call, calls, fail, say, steps
-
-MAIL = {
-    "to": ["li@example.com"],
-    "subject": "周报",
-    "body": "See the notes.",
-    "attachments": ["/uploads/a.txt"],
-}
-
-
-@pytest.fixture
-def held(office):
-    """Queues a reply that the model gives only once the returned event is set."""
-    gate = threading.Event()
-
-    def hold(reply):
-        office.model.queue(lambda _: gate.wait(60) and reply)
-        return gate
-
-    yield hold
-    gate.set()
 
 
 def test_a_turn_shows_markdown_folded_steps_the_plan_and_its_cost(page, office):
@@ -139,58 +117,6 @@ def test_enter_sends_but_not_while_composing_or_with_shift(page):
     expect(page.locator(".reply")).to_have_text(["ok: 你好"])
 
 
-def test_threads_are_renamed_and_deleted(page, http):
-    ask(page, "First")
-    thread = thread_of(page)
-    button(page, "Rename “First”").focus()
-    page.keyboard.press("Enter")
-    page.get_by_role("dialog").get_by_label("Name").fill("预算")
-    page.keyboard.press("Enter")
-    expect(page.locator("h1")).to_have_text("预算")
-    assert http.get(f"/threads/{thread}").json()["metadata"]["title"] == "预算"
-
-    button(page, "New thread").click()
-    expect(page.locator(".welcome")).to_be_visible()
-    page.get_by_role("link", name="预算").click()
-    expect(page.locator(".reply")).to_have_text("ok: First")
-    button(page, "Delete “预算”").click()
-    button(page.get_by_role("dialog"), "Delete").click()
-    expect(page.get_by_text("No threads yet")).to_be_visible()
-    page.goto(f"{page.url.partition('#')[0]}#thread={thread}")
-    expect(page.get_by_role("alert")).to_contain_text("was deleted")
-
-
-def test_mail_goes_once_to_the_recipients_as_edited(page, office, http):
-    http.put("/files/uploads/a.txt", content="notes")
-    sent = len(office.inbox.messages)
-    ask(page, steps(("send_email", MAIL)))
-    page.reload()
-    card = page.get_by_role("form", name="Approval")
-    expect(card.locator("dd")).to_have_text(["li@example.com", "周报", "See the notes.", "/uploads/a.txt"])
-    button(card, "Edit").click()
-    card.get_by_label("To", exact=True).fill('"Wang, Fang" <wang@example.com>，zhao@example.com')
-    page.keyboard.press("Enter")
-    button(card, "Approve and send").click()
-    expect(page.locator(".reply")).to_contain_text("Sent to")
-    [envelope] = office.inbox.envelopes[sent:]
-    assert envelope.rcpt_tos == ["wang@example.com", "zhao@example.com"]
-    assert [part.get_filename() for part in office.inbox.messages[-1].iter_attachments()] == ["a.txt"]
-
-
-def test_each_of_two_mails_gets_its_own_decision(page, office):
-    sent = len(office.inbox.messages)
-    mails = [("send_email", {"to": ["li@example.com"], "subject": name, "body": "x"}) for name in ("A", "B")]
-    office.model.queue(Reply(tool_calls=mails), say("Done."))
-    ask(page, "Send both")
-    button(page, "Reject").click()
-    page.get_by_label("What should be different").fill("Too early")
-    button(page, "Reject").click()
-    button(page, "Approve and send").click()
-    expect(page.locator(".reply")).to_have_text("Done.")
-    assert [message["Subject"] for message in office.inbox.messages[sent:]] == ["B"]
-    assert "Too early" in str(office.model.requests[-1])
-
-
 def test_the_tree_marks_only_what_the_last_turn_changed(page, office):
     ask(page, steps(("write_file", {"file_path": "/memories/old.md", "content": "a"})))
     expect(entry(page, "/memories/old.md")).to_contain_text("changed")
@@ -208,3 +134,82 @@ def test_the_tree_marks_only_what_the_last_turn_changed(page, office):
     expect(entry(page, "/loose.txt")).to_contain_text("changed")
     expect(entry(page, "/memories/old.md")).not_to_contain_text("changed")
     expect(page.locator(".tool", has_text="not done")).to_have_count(1)
+
+
+def test_a_message_whose_answer_was_lost_is_not_offered_again(page):
+    lose_answer(page, "**/runs/stream")
+    send(page, "Only once")
+    expect(page.locator(".reply")).to_have_text(["ok: Only once"])
+    expect(page.locator("#message")).to_have_value("")
+
+
+def test_a_message_that_was_lost_on_its_way_returns_before_what_was_typed_since(page):
+    page.route("**/runs/stream", lambda route: route.abort(), times=1)
+    send(page, "Lost")
+    page.locator("#message").fill("Typed since")
+    expect(page.locator(".toast")).to_contain_text("did not get this")
+    expect(page.locator("#message")).to_have_value("Lost\nTyped since")
+
+
+def test_an_outage_and_its_end_are_noticed_with_nothing_running(page, http):
+    page.clock.install()
+    page.reload()
+    expect(page.locator(".welcome")).to_be_visible()
+    page.route("**/*", lambda route: route.abort())
+    page.clock.fast_forward(11_000)
+    expect(page.get_by_text("cannot be reached")).to_be_visible()
+    http.put("/files/memories/meanwhile.md", content="x")
+    page.unroute("**/*")
+    expect(page.get_by_text("cannot be reached")).to_be_hidden()
+    expect(entry(page, "/memories/meanwhile.md")).to_be_visible()
+
+
+def test_a_silent_model_and_an_empty_reply_are_explained(page, office, held):
+    page.clock.install()
+    page.reload()
+    asked = len(office.model.requests)
+    gate = held(Reply("", reasoning=""))
+    send(page, "Hello")
+    until(page, lambda: len(office.model.requests) > asked)
+    until(page, lambda: page.clock.fast_forward(61_000) or page.get_by_text("may be busy or down").count())
+    gate.set()
+    expect(page.get_by_text("answered with nothing")).to_be_visible()
+
+
+def test_stop_leaves_the_reply_that_was_being_read(page, office):
+    office.model.queue(Reply("Half of it, and then the rest of a long reply", delay=0.7))
+    send(page, "Write")
+    expect(page.locator(".reply")).to_contain_text("Half")
+    button(page, "Stop").click()
+    expect(page.get_by_text("Stopped before the end")).to_be_visible()
+    page.reload()
+    expect(page.locator(".reply")).to_contain_text("Half")
+    button(page, "Continue").click()
+    expect(page.locator(".reply")).to_have_text(["ok: Write"])
+
+
+def test_a_double_click_on_send_does_not_stop_the_run(page, held):
+    gate = held(say("Whole."))
+    page.locator("#message").fill("Write")
+    with page.expect_response("**/runs/stream"):
+        button(page, "Send").dblclick(delay=60)
+    expect(page.locator(".working")).to_have_text("Working…")
+    gate.set()
+    expect(page.locator(".reply")).to_have_text("Whole.")
+
+
+def test_signs_numbers_and_footnotes_survive_in_a_reply(page, office):
+    literal = [
+        "3*4 and 5*6",
+        "138****5678、139****1234",
+        "单价*数量，长*宽",
+        "2**3 or 4**5",
+        "张**，李**。",
+        "[^1]: 见附件",
+    ]
+    marked = ["*so* 共**3**项 **5*12=60**", "1. a\n3. b\n7. c"]
+    office.model.queue(say("\n\n".join(literal + marked)))
+    ask(page, "Figures")
+    expect(page.locator(".reply .markdown > p")).to_have_text([*literal, "so 共3项 5*12=60"])
+    expect(page.locator(".reply :is(em, strong)")).to_have_text(["so", "3", "5*12=60"])
+    assert page.locator(".reply li").evaluate_all("items => items.map(item => item.value)") == [1, 3, 7]

@@ -1,28 +1,14 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.browsing import ask, button, entry, thread_of
+from tests.page.browsing import ask, button, confirm, entry, thread_of
 from tests.support.deepseek import steps
-
-_DROP = """([name, bytes]) => {
-    const transfer = new DataTransfer();
-    transfer.items.add(new File([new Uint8Array(bytes)], name));
-    return transfer;
-}"""
-
-
-def drop(page, selector, name, data):
-    page.dispatch_event(selector, "drop", {"dataTransfer": page.evaluate_handle(_DROP, [name, list(data)])})
 
 
 def edit(page, path, text):
     entry(page, path).click()
     button(page.locator(".tabs"), "Edit").click()
     page.get_by_label("The file's text").fill(text)
-
-
-def confirm(page, label):
-    button(page.get_by_role("dialog"), label).click()
 
 
 def test_each_mount_says_who_sees_it_and_how_long_it_lives(page):
@@ -38,60 +24,7 @@ def test_each_mount_says_who_sees_it_and_how_long_it_lives(page):
     entry(page, "/skills/meeting-notes/").click()
     entry(page, "/skills/meeting-notes/SKILL.md").click()
     expect(page.locator(".viewer .markdown")).to_contain_text("name: meeting-notes")
-    expect(page.locator(".viewer :is(header, .tabs) button")).to_have_count(2)  # back and download
-
-
-def test_a_dropped_file_is_uploaded_found_shown_and_downloaded_unchanged(page):
-    name, data = "例会 #1 (50%).txt", "开场\n下周三前提交差旅报销单据。\n".encode("gbk")
-    drop(page, "main", name, data)
-    expect(page.locator(".transfers")).to_contain_text(name)
-    expect(entry(page, f"/uploads/{name}")).to_be_visible()
-    page.get_by_role("searchbox").fill("报销")
-    page.locator(".hits button").click()
-    expect(page.locator(".viewer pre")).to_contain_text("下周三前提交差旅报销单据。")
-    with page.expect_download() as download:
-        button(page, "Download").click()
-    assert (download.value.suggested_filename, download.value.path().read_bytes()) == (name, data)
-
-
-def test_a_dropped_folder_keeps_its_shape(page, http, tmp_path):
-    (tmp_path / "合同" / "2026").mkdir(parents=True)
-    (tmp_path / "合同" / "2026" / "a.txt").write_text("terms")
-    # Only the browser's own drag carries a folder.
-    devtools = page.context.new_cdp_session(page)
-    data = {"items": [], "files": [str(tmp_path / "合同")], "dragOperationsMask": 1}
-    for step in ("dragEnter", "dragOver", "drop"):
-        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 500, "data": data})
-    expect(entry(page, "/uploads/合同/")).to_be_visible()
-    assert http.get("/files/uploads/合同/2026/a.txt").text == "terms"
-
-
-def test_an_upload_replaces_a_file_only_when_told_to(page, http):
-    http.put("/files/memories/a.txt", content="old")
-    drop(page, "[data-folder='/memories/']", "a.txt", b"second")
-    confirm(page, "Keep both")
-    expect(entry(page, "/memories/a (2).txt")).to_be_visible()
-    assert http.get("/files/memories/a.txt").text == "old"
-    drop(page, "[data-folder='/memories/']", "a.txt", b"third")
-    with page.expect_response(lambda response: response.request.method == "PUT" and response.ok):
-        confirm(page, "Replace")
-    assert http.get("/files/memories/a.txt").text == "third"
-
-
-def test_an_upload_shows_progress_and_says_why_it_is_refused_or_unreadable(page, tmp_path):
-    (tmp_path / "big.txt").write_bytes(b"a" * 21 * 1024 * 1024)
-    (tmp_path / "broken.pdf").write_bytes(b"%PDF-1.4 \0 and no more")
-    waiting = []
-    page.route("**/broken.pdf", lambda route: waiting.append(route), times=1)
-    with page.expect_file_chooser() as chooser:
-        button(page, "Attach files").click()
-    chooser.value.set_files([tmp_path / "big.txt", tmp_path / "broken.pdf"])
-    expect(page.get_by_role("progressbar", name="broken.pdf")).to_be_visible()
-    while not waiting:
-        page.wait_for_timeout(50)
-    waiting[0].continue_()
-    expect(page.locator(".transfers li")).to_contain_text(["20 MB", "the assistant cannot read it"])
-    expect(page.locator("#message")).to_have_value("/uploads/broken.pdf\n")
+    expect(page.locator(".viewer :is(header, .tabs) button")).to_have_count(3)  # back, print, download
 
 
 def test_a_file_is_created_and_unsaved_text_is_not_dropped_unasked(page, http):
@@ -169,3 +102,13 @@ def test_a_deleted_memory_comes_back_until_it_is_forgotten(page, http):
     confirm(page, "Forget")
     expect(page.get_by_text("Tell the assistant to remember something.")).to_be_visible()
     assert http.get("/files/memories/a.md", params={"revision": 1}).status_code == 404
+
+
+def test_old_hits_go_as_soon_as_the_words_change(page, http):
+    http.put("/files/memories/a.md", content="budget")
+    box = page.locator(".files").get_by_role("searchbox")
+    box.fill("budget")
+    expect(page.locator(".hits li")).to_have_count(1)
+    page.route("**/search?*", lambda route: None)
+    box.fill("travel")
+    expect(page.locator(".hits li")).to_have_count(0)

@@ -1,30 +1,17 @@
 // Requests to the server, and the key that goes with them.
 
+import { currentKey } from "./account.js";
 import { update } from "./store.js";
 import { t } from "./words/index.js";
 
 const ROOT = new URL("../../", import.meta.url);
-const KEY = "deepshelf.key";
 
-let key = sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
-
-export class ApiError extends Error {
-  constructor(status, message) {
+class ApiError extends Error {
+  constructor(status, message, answer = {}) {
     super(message);
-    this.status = status; // 0 if the server was not reached
+    this.status = status; // 0 if no answer came, so that the request may or may not have been carried out
+    this.detail = answer.detail ?? message;
   }
-}
-
-export function keepKey(value, remember) {
-  key = value;
-  (remember ? localStorage : sessionStorage).setItem(KEY, value);
-  (remember ? sessionStorage : localStorage).removeItem(KEY);
-}
-
-export function signOut() {
-  sessionStorage.clear();
-  localStorage.removeItem(KEY);
-  location.replace(location.pathname);
 }
 
 export async function request(method, route, { query, json, body, headers, signal } = {}) {
@@ -36,7 +23,7 @@ export async function request(method, route, { query, json, body, headers, signa
     headers: { ...credentials(), ...(json && { "Content-Type": "application/json" }), ...headers },
   };
   const response = await fetch(address(route, query), options).catch((error) => {
-    throw signal?.aborted ? error : new ApiError(0, t.unreachable);
+    throw error.name === "AbortError" ? error : unanswered();
   });
   if (!response.ok) throw refusal(response.status, await response.text());
   return response;
@@ -59,7 +46,7 @@ export function transfer(route, { query, body, headers, signal, onProgress }) {
       xhr.status < 300 && xhr.response
         ? resolve(xhr.response)
         : reject(refusal(xhr.status, JSON.stringify(xhr.response)));
-    xhr.onerror = () => reject(new ApiError(0, t.unreachable));
+    xhr.onerror = () => reject(unanswered());
     xhr.onabort = () => reject(signal.reason);
     signal.addEventListener("abort", () => xhr.abort());
     xhr.send(body);
@@ -79,12 +66,20 @@ function address(route, query = {}) {
 }
 
 function credentials() {
+  const key = currentKey();
   return key ? { Authorization: `Bearer ${key}` } : {};
 }
 
+function unanswered() {
+  update({ isOffline: true });
+  return new ApiError(0, t.unanswered);
+}
+
 function refusal(status, body) {
+  const detail = detailOf(body);
   if (status === 401) update({ signIn: true });
-  return new ApiError(status, detailOf(body) ?? t.serverFailed(status));
+  if (!detail && [502, 503, 504].includes(status)) return unanswered(); // a proxy, with no server behind it
+  return new ApiError(status, detail ?? t.serverFailed(status));
 }
 
 function detailOf(body) {

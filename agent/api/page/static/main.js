@@ -6,11 +6,13 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { Chat } from "./chat/pane.js";
 import { useDrop } from "./files/dropping.js";
 import { Files } from "./files/pane.js";
-import { Uploads } from "./files/uploads.js";
+import { Transfers } from "./files/transfers.js";
+import { keepFocusIn } from "./focus.js";
 import { html, Icon, Loading, Problem } from "./parts.js";
 import { Question, Toast } from "./prompts.js";
-import { SignIn, start } from "./session.js";
+import { keepChecking, SignIn, start } from "./session.js";
 import { onChange, state, update } from "./store.js";
+import { findThread, titleOf } from "./threads/list.js";
 import { Threads } from "./threads/pane.js";
 import { language, t } from "./words/index.js";
 
@@ -19,7 +21,9 @@ const PANES = { threads: "list", chat: "conversation", files: "folder" };
 function App() {
   const [, setVersion] = useState(0);
   useLayoutEffect(() => onChange(() => setVersion((version) => version + 1)), []);
-  const { me, signIn, failure, question, toast } = state;
+  const { me, signIn, failure, question } = state;
+  const thread = me && !signIn && findThread(state.chat.id);
+  document.title = thread ? `${titleOf(thread)} · Deepshelf` : "Deepshelf";
   // The panes stay behind the sign-in form, so that an expired token costs no unsaved work.
   return html`
     ${me && html`<${Panes} />`} ${signIn && html`<${SignIn} />`}
@@ -31,7 +35,6 @@ function App() {
       </main>`
     }
     ${question && html`<${Question} key=${question.resolve} question=${question} />`}
-    <${Toast} toast=${toast} />
   `;
 }
 
@@ -43,10 +46,11 @@ function Panes() {
     inert=${state.signIn}
   >
     <button class="skip" onClick=${() => document.getElementById("message").focus()}>${t.skip}</button>
+    ${state.isOffline && html`<p class="outage" role="alert"><${Icon} name="warning" />${t.unreachable}</p>`}
     <${Threads} />
     <${Chat} key=${state.chat.key} chat=${state.chat} />
     <${Files} />
-    <${Uploads} />
+    <div class="tray"><${Transfers} /><${Toast} toast=${state.toast} /></div>
     <nav class="switch" aria-label=${t.panes}>
       ${Object.entries(PANES).map(
         ([pane, icon]) =>
@@ -66,4 +70,6 @@ function Panes() {
 
 document.documentElement.lang = language;
 render(html`<${App} />`, document.getElementById("app"));
+keepFocusIn(document.getElementById("app"));
+keepChecking();
 start();

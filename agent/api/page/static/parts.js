@@ -5,7 +5,10 @@ import { h } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 
 import { ICONS } from "./icons.js";
+import { state } from "./store.js";
 import { t } from "./words/index.js";
+
+const TYPING_PAUSE_MS = 250;
 
 export const html = htm.bind(h);
 
@@ -29,6 +32,14 @@ export function Problem({ message, onRetry }) {
   </div>`;
 }
 
+export function Notice({ children, action }) {
+  return html`<div class="notice" role="status">
+    <${Icon} name="info" />
+    <p>${children}</p>
+    ${action}
+  </div>`;
+}
+
 export function Loading() {
   return html`<p class="loading" role="status">${t.loading}</p>`;
 }
@@ -42,13 +53,48 @@ export function Fold({ summary, kind = "", startOpen = false, content }) {
   </details>`;
 }
 
-/** The first items of a long list, and a button for more. */
+/** The first items of a long list, and an element that brings more when it comes into view. */
 export function useFirst(items, step) {
   const [count, setCount] = useState(step);
-  const rest = items.length - count;
-  const more = html`<button class="link more" onClick=${() => setCount(count + step)}>${t.showMore}</button>`;
-  return [items.slice(0, count), rest > 0 && more];
+  if (state.isPrinting || items.length <= count) return [items, null];
+  return [items.slice(0, count), html`<${More} shown=${count} onMore=${() => setCount(count + step)} />`];
 }
+
+export function More({ shown, onMore }) {
+  const button = useRef();
+  useEffect(() => {
+    const observer = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && onMore());
+    observer.observe(button.current);
+    return () => observer.disconnect();
+  }, [shown]);
+  return html`<button type="button" ref=${button} class="link more" onClick=${onMore}>${t.showMore}</button>`;
+}
+
+/** Whether a moment has passed since the element appeared. Keyed by what is typed, it waits for a pause. */
+export function useHasSettled() {
+  const [hasSettled, setSettled] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(true), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  return hasSettled;
+}
+
+export function SearchBox({ label, value, onInput }) {
+  return html`<label class="search">
+    <${Icon} name="lens" />
+    <input
+      type="search"
+      placeholder=${label}
+      aria-label=${label}
+      value=${value}
+      onInput=${(event) => onInput(event.target.value)}
+    />
+  </label>`;
+}
+
+/** For a button that takes another's place: the second half of a double click was not meant for it. */
+export const onSingleClick = (act) => (event) => (event.detail < 2 ? act(event) : event.preventDefault());
 
 /** Runs `load` when `inputs` change. The old value stays until the new one comes, so nothing flickers. */
 export function useLoaded(load, inputs) {
@@ -70,18 +116,22 @@ export function useLoaded(load, inputs) {
   return { value, error, standIn };
 }
 
-/** A ref for the element that takes the focus when it appears. */
-export function useFocus() {
+/** A ref for the element that takes the focus when it appears, or whose first `part` does. */
+export function useFocus(part) {
   const element = useRef();
-  useEffect(() => element.current?.focus(), []);
+  useEffect(() => (part ? element.current.querySelector(part) : element.current)?.focus(), []);
   return element;
 }
 
 /** Safari ends a composition before the Enter that confirms it, which then has the key code 229. */
 export const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
-export function pickFiles(onPicked) {
-  const input = Object.assign(document.createElement("input"), { type: "file", multiple: true });
+export function pickFiles(onPicked, { isFolder = false } = {}) {
+  const input = Object.assign(document.createElement("input"), {
+    type: "file",
+    multiple: true,
+    webkitdirectory: isFolder,
+  });
   input.onchange = () => onPicked([...input.files]);
   input.click();
 }

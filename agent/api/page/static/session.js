@@ -1,41 +1,77 @@
-// Finds out who the user is, and asks for a key if the server wants one.
+// Finds out who the user is, asks for a key if the server wants one, and keeps the page up to date.
 
 import { useState } from "preact/hooks";
 
-import { call, keepKey } from "./api.js";
-import { catchUp, openThread } from "./chat/conversation.js";
+import { keepKey, leaveIfOutdated, signedInAs } from "./account.js";
+import { inAddress, rewriteAddress } from "./address.js";
+import { call } from "./api.js";
+import { catchUp, hasMoved, openThread } from "./chat/conversation.js";
+import { followAddress } from "./files/opening.js";
 import { html, Problem, useFocus } from "./parts.js";
 import { refreshFiles, state, update } from "./store.js";
-import { loadThreads, threadInAddress } from "./threads/list.js";
+import { loadThreads } from "./threads/list.js";
 import { t } from "./words/index.js";
 
+const TICK_MS = 2000;
+const IDLE_MS = 10_000;
+const PATIENCE_MS = 20_000;
+
+let checkedAt = Date.now();
+let isChecking = false;
+
 export async function start() {
+  if (leaveIfOutdated()) return;
   update({ failure: null });
   try {
-    enter(await call("GET", "me"));
+    const me = await call("GET", "me", { signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (!leaveIfOutdated()) await enter(me);
   } catch (error) {
-    update({ failure: error.message });
+    update({ failure: error.status === 0 ? t.unreachable : error.message });
   }
 }
 
-function enter(me) {
-  if (state.me && state.me.user !== me.user) return location.replace(location.pathname);
+async function enter(me) {
+  if (!signedInAs(me.user)) return;
+  update({ me, signIn: false, isOffline: false });
   if (!state.chat) {
-    openThread(threadInAddress());
-    addEventListener("hashchange", () => openThread(threadInAddress()));
+    navigate();
+    addEventListener("hashchange", navigate);
     document.addEventListener("visibilitychange", () => document.hidden || refresh());
-    addEventListener("online", refresh);
   }
-  update({ me, signIn: false });
   refresh();
+}
+
+async function navigate() {
+  const { threadId, opened } = inAddress();
+  if (threadId !== state.chat?.id) openThread(threadId);
+  if (!(await followAddress(opened))) rewriteAddress();
 }
 
 /** Another tab, the command line or a scheduled run may have been at work. */
 function refresh() {
-  if (state.signIn) return;
+  if (state.signIn || !state.me) return;
   loadThreads();
   refreshFiles();
   catchUp(state.chat);
+}
+
+/** The server announces nothing, so it is asked: often while it is away or at work in another thread. */
+export function keepChecking() {
+  setInterval(async () => {
+    const isBusy = state.threads?.some((each) => each.status === "busy" && each.thread_id !== state.chat.id);
+    const isDue = state.isOffline || isBusy || Date.now() - checkedAt >= IDLE_MS;
+    if (!isDue || isChecking || document.hidden || state.signIn) return;
+    isChecking = true;
+    await check().catch(() => {}); // an outage has its own notice
+    [isChecking, checkedAt] = [false, Date.now()];
+  }, TICK_MS);
+}
+
+async function check() {
+  if (state.isOffline) return start();
+  if (!state.me) return;
+  await loadThreads({ signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (!state.isOffline && !state.chat.isRunning && (await hasMoved(state.chat))) refresh();
 }
 
 export function SignIn() {
@@ -49,9 +85,9 @@ export function SignIn() {
     try {
       const me = await call("GET", "me", { headers: { Authorization: `Bearer ${key}` } });
       keepKey(key, remember.checked);
-      enter(me);
+      await enter(me);
     } catch (error) {
-      setProblem(error.status === 401 ? `${t.keyRefused}\n${error.message}` : error.message);
+      setProblem(error.status === 401 ? `${t.keyRefused}\n${error.detail}` : error.message);
     }
   };
   return html`<main class="cover">

@@ -4,11 +4,13 @@ export const state = {
   me: null, // the answer of /me
   signIn: false, // whether to ask for a key
   failure: null, // why the page could not start
+  isOffline: false, // whether the server is out of reach
   pane: "chat", // the one that a narrow screen shows
   threads: null,
   hasMoreThreads: false,
+  olderThreads: new Map(), // by id, those asked for that the list lacks; null if there is no such thread
+  isPrinting: false,
   chat: null, // the open conversation: see chat/conversation.js
-  draft: "",
   opened: null, // {path, threadId, tab, line} of the file on show
   filesVersion: 0, // grows when files may have changed
   uploads: [],

@@ -1,140 +1,115 @@
-// Cards for the actions that wait for the user's decision.
+// Cards for the actions that wait for the user's decision. What is typed on one outlasts leaving it.
 
-import { useState } from "preact/hooks";
-
-import { FileLink } from "../files/opening.js";
-import { html, Icon, useFocus } from "../parts.js";
+import { keep, kept } from "../kept.js";
+import { html, Icon, onSingleClick, useFocus } from "../parts.js";
 import { state } from "../store.js";
 import { t } from "../words/index.js";
-import { decide } from "./conversation.js";
-
-const MAIL_FIELDS = ["to", "cc", "subject", "body", "attachments"];
-// A separator inside quotes belongs to a name, as in "Li, Na" <li@example.com>.
-const ADDRESS = /(?:"[^"]*"|[^,;，；、\n])+/g;
+import { Arguments, argumentsOf, fieldsOf, isMail, problemIn, toolName } from "./arguments.js";
+import { decide } from "./runs.js";
 
 export function Approvals({ chat }) {
-  const [decisions, setDecisions] = useState([]);
+  const slot = `approval.${chat.id}`;
+  const { id } = chat.interrupts[0];
+  const work = kept(slot)?.id === id ? kept(slot) : { id, decisions: [], cards: {} };
+  const save = (patch) => keep(slot, { ...work, ...patch });
   const requests = chat.interrupts.flatMap(({ value }) =>
     value.action_requests.map((action) => ({
       ...action,
       allowed: value.review_configs?.find((config) => config.action_name === action.name)?.allowed_decisions,
     })),
   );
+  const index = Math.min(work.decisions.length, requests.length - 1);
   const onDecide = (decision) => {
-    const all = [...decisions, decision];
-    if (all.length < requests.length) setDecisions(all);
-    else if (!chat.isRunning) decide(chat, all);
+    const decisions = [...work.decisions.slice(0, index), decision];
+    if (decisions.length < requests.length) save({ decisions });
+    else if (!chat.isRunning) decide(chat, decisions);
   };
-  const index = decisions.length;
+  const position = html`
+    ${index > 0 && html`<button type="button" class="link" onClick=${() => save({ decisions: work.decisions.slice(0, index - 1) })}>${t.previous}</button>`}
+    <small>${index + 1} / ${requests.length}</small>
+  `;
   return html`<${Card}
     key=${index}
-    ...${requests[index]}
+    request=${requests[index]}
+    typed=${work.cards[index] ?? {}}
+    onType=${(patch) => save({ cards: { ...work.cards, [index]: { ...work.cards[index], ...patch } } })}
     isBusy=${chat.isRunning}
     onDecide=${onDecide}
-    position=${requests.length > 1 && `${index + 1} / ${requests.length}`}
+    position=${requests.length > 1 && position}
   />`;
 }
 
-function Card({ name, args, allowed = ["approve", "edit", "reject"], position, isBusy, onDecide }) {
-  const [mode, setMode] = useState("view");
-  const isMail = name === "send_email";
-  const back = html`<button type="button" onClick=${() => setMode("view")}>${t.cancel}</button>`;
-  const approve = !isMail ? t.approve : state.me.mail ? t.approveAndSend : t.approveAndSave;
+function Card({ request, typed, onType, position, isBusy, onDecide }) {
+  const { name, args, allowed = ["approve", "edit", "reject"] } = request;
+  const { mode = "view", fields = fieldsOf(request), reason = "" } = typed;
+  const approve = !isMail(request) ? t.approve : state.me.mail ? t.approveAndSend : t.approveAndSave;
   const submit = (event) => {
     event.preventDefault();
-    if (mode === "view") return;
-    const form = Object.fromEntries(new FormData(event.target));
     if (mode === "edit")
-      onDecide({ type: "edit", edited_action: { name, args: { ...args, ...mailOf(form) } } });
-    else onDecide({ type: "reject", ...(form.reason.trim() && { message: form.reason.trim() }) });
+      onDecide({ type: "edit", edited_action: { name, args: argumentsOf(request, fields) } });
+    if (mode === "reject") onDecide({ type: "reject", ...(reason.trim() && { message: reason.trim() }) });
   };
-  // Enter in a field must not send mail: it also confirms a word in an input method.
+  // Enter in a field must not approve: it also confirms a word in an input method.
   const onKeyDown = (event) =>
     event.key === "Enter" && event.target.matches("input") && event.preventDefault();
-  return html`<form class="approval" aria-label=${t.approval} onSubmit=${submit} onKeyDown=${onKeyDown}>
+  const button = (label, act, kind = "") =>
+    html`<button type="button" class=${kind} onClick=${onSingleClick(act)}>${label}</button>`;
+  const submitter = (label, kind) =>
+    html`<button class=${kind} onClick=${onSingleClick(() => {})}>${label}</button>`;
+  const back = button(t.cancel, () => onType({ mode: "view", fields: undefined }));
+  const buttons = {
+    edit: [back, submitter(approve, "primary")],
+    reject: [back, submitter(t.reject, "danger")],
+    view: [
+      allowed.includes("reject") && button(t.reject, () => onType({ mode: "reject" })),
+      allowed.includes("edit") && button(t.edit, () => onType({ mode: "edit" })),
+      allowed.includes("approve") && button(approve, () => onDecide({ type: "approve" }), "primary"),
+    ],
+  };
+  return html`<form
+    class="approval"
+    aria-label=${t.approval}
+    tabindex="-1"
+    data-home
+    onSubmit=${submit}
+    onKeyDown=${onKeyDown}
+  >
     <header>
-      <${Icon} name=${isMail ? "mail" : "info"} />
-      <h2>${isMail ? t.approveMail : t.approveAction(name)}</h2>
-      <small>${position}</small>
+      <${Icon} name=${isMail(request) ? "mail" : "info"} />
+      <h2>${isMail(request) ? t.approveMail : t.approveAction(toolName(name))}</h2>
+      ${position}
     </header>
-    ${mode === "edit" ? html`<${MailForm} args=${args} />` : html`<${Fields} args=${args} isMail=${isMail} />`}
-    ${isMail && !state.me.mail && html`<p class="hint">${t.noMailServer}</p>`}
-    ${mode === "reject" && html`<${Reason} />`}
-    <fieldset class="buttons" key=${mode} disabled=${isBusy}>
-      ${mode === "edit" && html`${back}<button class="primary">${approve}</button>`}
-      ${mode === "reject" && html`${back}<button class="danger">${t.reject}</button>`}
-      ${
-        mode === "view" &&
-        html`
-          ${allowed.includes("reject") && html`<button type="button" onClick=${() => setMode("reject")}>${t.reject}</button>`}
-          ${isMail && allowed.includes("edit") && html`<button type="button" onClick=${() => setMode("edit")}>${t.edit}</button>`}
-          ${
-            allowed.includes("approve") &&
-            html`<button
-              type="button"
-              class="primary"
-              onClick=${(event) => event.detail < 2 && onDecide({ type: "approve" })}
-            >
-              ${approve}
-            </button>`
-          }
-        `
-      }
-    </fieldset>
+    ${
+      mode === "edit"
+        ? html`<${Fields} fields=${fields} onChange=${(fields) => onType({ fields })} />`
+        : html`<${Arguments} name=${name} args=${args} />`
+    }
+    ${isMail(request) && !state.me.mail && html`<p class="hint">${t.noMailServer}</p>`}
+    ${mode === "reject" && html`<${Reason} reason=${reason} onType=${onType} />`}
+    <fieldset class="buttons" key=${mode} disabled=${isBusy}>${buttons[mode]}</fieldset>
   </form>`;
 }
 
-function Fields({ args, isMail }) {
-  const names = isMail ? MAIL_FIELDS.filter((name) => listOf(args[name]).length) : Object.keys(args);
-  const show = (name) =>
-    isMail && name === "attachments"
-      ? listOf(args[name]).map((path) => html`<${FileLink} path=${path} />`)
-      : listOf(args[name]).join(", ");
-  return html`<dl>
-    ${names.map(
-      (name) =>
-        html`<dt>${isMail ? t.mail[name] : name}</dt>
-          <dd class=${isMail ? name : ""}>${show(name)}</dd>`,
-    )}
-  </dl>`;
-}
-
-function MailForm({ args }) {
-  const first = useFocus();
-  return html`<div class="fields">
-    <label
-      >${t.mail.to}<input ref=${first} name="to" required defaultValue=${listOf(args.to).join(", ")}
-    /></label>
-    <label>${t.mail.cc}<input name="cc" defaultValue=${listOf(args.cc).join(", ")} /></label>
-    <label>${t.mail.subject}<input name="subject" defaultValue=${args.subject} /></label>
-    <label>${t.mail.body}<textarea name="body" rows="8" defaultValue=${args.body} /></label>
-    <label
-      >${t.attachmentPaths}<textarea
-        name="attachments"
-        rows="2"
-        defaultValue=${listOf(args.attachments).join("\n")}
-      />
-    </label>
+function Fields({ fields, onChange }) {
+  const box = useFocus("input, textarea");
+  return html`<div class="fields" ref=${box}>
+    ${fields.map((field, i) => {
+      const onInput = (event) => onChange(fields.with(i, { ...field, text: event.target.value }));
+      const validate = (element) => void element?.setCustomValidity(problemIn(field));
+      return html`<label key=${field.name}>
+        ${field.label}
+        <${field.rows ? "textarea" : "input"}
+          ref=${validate}
+          rows=${field.rows}
+          value=${field.text}
+          onInput=${onInput}
+        />
+      </label>`;
+    })}
   </div>`;
 }
 
-function Reason() {
-  return html`<div class="fields">
-    <label>${t.rejectReason}<input ref=${useFocus()} name="reason" /></label>
-  </div>`;
+function Reason({ reason, onType }) {
+  const onInput = (event) => onType({ reason: event.target.value });
+  return html`<label>${t.rejectReason}<input ref=${useFocus()} value=${reason} onInput=${onInput} /></label>`;
 }
-
-function mailOf({ to, cc, subject, body, attachments }) {
-  const tidy = (items) => (items ?? []).map((item) => item.trim()).filter(Boolean);
-  return {
-    to: tidy(to.match(ADDRESS)),
-    cc: tidy(cc.match(ADDRESS)),
-    subject,
-    body,
-    attachments: tidy(attachments.split("\n")),
-  };
-}
-
-// The model's arguments have not been validated yet.
-const listOf = (value) =>
-  [value ?? []].flat().map((item) => (typeof item === "string" ? item : JSON.stringify(item)));

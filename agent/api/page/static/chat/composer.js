@@ -3,27 +3,28 @@
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 
 import { uploadPicked } from "../files/uploads.js";
-import { html, IconButton, isComposing, pickFiles } from "../parts.js";
+import { html, IconButton, isComposing, onSingleClick, pickFiles } from "../parts.js";
 import { state } from "../store.js";
 import { t } from "../words/index.js";
-import { send, stop } from "./conversation.js";
 import { savedDraft, setDraft } from "./draft.js";
+import { send, stop } from "./runs.js";
 
 // A phone's keyboard has no Shift+Enter, and covers half the page when the box takes the focus.
-const isTouch = matchMedia("(pointer: coarse)").matches;
+export const isTouch = matchMedia("(pointer: coarse)").matches;
 
 export function Composer({ chat }) {
   const box = useRef();
+  const draft = savedDraft(chat.id);
   const isPaused = chat.interrupts.length > 0;
   const isReady = chat.isLoaded && !chat.isRunning && !chat.isMissing && !isPaused;
   useEffect(() => void (isTouch || state.opened || box.current.focus()), []);
   useLayoutEffect(() => {
     box.current.style.height = "auto";
-    if (state.draft) box.current.style.height = `${box.current.scrollHeight}px`;
-  }, [state.draft, state.pane]);
+    if (draft) box.current.style.height = `${box.current.scrollHeight}px`;
+  }, [draft, state.pane]);
   const submit = (event) => {
     event.preventDefault();
-    if (isReady && !chat.isRunning && state.draft.trim()) send(chat, state.draft.trim());
+    if (isReady && !chat.isRunning && draft.trim()) send(chat, draft.trim());
   };
   const onKeyDown = (event) => {
     if (event.key === "Enter" && !event.shiftKey && !isTouch && !isComposing(event)) submit(event);
@@ -37,10 +38,11 @@ export function Composer({ chat }) {
     <textarea
       id="message"
       ref=${box}
+      data-home=${!isTouch || null}
       rows="1"
       aria-label=${t.message}
       placeholder=${isPaused ? t.decideFirst : t.messageHint}
-      value=${state.draft}
+      value=${draft}
       onInput=${(event) => setDraft(chat.id, event.target.value)}
       onKeyDown=${onKeyDown}
     />
@@ -52,7 +54,7 @@ export function Composer({ chat }) {
             kind="primary"
             label=${t.stop}
             disabled=${chat.isStopping}
-            onClick=${() => stop(chat)}
+            onClick=${onSingleClick(() => stop(chat))}
           />`
         : html`<${IconButton}
             key="send"
@@ -60,7 +62,8 @@ export function Composer({ chat }) {
             kind="primary"
             label=${t.send}
             type="submit"
-            disabled=${!isReady || !state.draft.trim()}
+            onClick=${onSingleClick(submit)}
+            disabled=${!isReady || !draft.trim()}
           />`
     }
   </form>`;

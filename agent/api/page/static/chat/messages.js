@@ -1,14 +1,12 @@
 // One turn: what was asked, the steps taken, the reply and its cost.
 
-import { FileLink } from "../files/opening.js";
-import { Fold, html, Icon, IconButton, useFirst } from "../parts.js";
+import { Fold, html, IconButton } from "../parts.js";
 import { report, tell } from "../prompts.js";
 import { state } from "../store.js";
 import { Markdown } from "../text/markdown.js";
 import { count, t } from "../words/index.js";
-import { hasFailed, textOf, usageOf } from "./turns.js";
-
-const SHOWN_CHARACTERS = 20_000;
+import { Step } from "./step.js";
+import { textOf, usageOf } from "./turns.js";
 
 /** `current` is the conversation if this is its last turn. */
 export function Turn({ turn, current }) {
@@ -18,6 +16,7 @@ export function Turn({ turn, current }) {
     text: textOf(reply),
     thinking: reply.additional_kwargs?.reasoning_content,
     calls: reply.tool_calls ?? [],
+    isCut: reply.isCut,
   }));
   if (current?.live) replies.push({ ...current.live, calls: current.live.tools.map((name) => ({ name })) });
   return html`<article class="turn">
@@ -27,7 +26,7 @@ export function Turn({ turn, current }) {
   </article>`;
 }
 
-function Reply({ text, thinking, calls, results, waiting }) {
+function Reply({ text, thinking, calls, isCut, results, waiting }) {
   // The console echoes a tool's output, whose spacing and underscores are not Markdown.
   const body =
     state.me.model === "console"
@@ -37,43 +36,9 @@ function Reply({ text, thinking, calls, results, waiting }) {
   return html`
     ${thinking && html`<${Fold} kind="step thinking" summary=${t.thinking} content=${thought} />`}
     ${text.trim() && html`<div class="reply">${body}</div>`}
-    ${calls.map((made) => html`<${ToolCall} ...${made} result=${results.get(made.id)} waiting=${waiting} />`)}
+    ${isCut && html`<p class="hint">${t.cutReply}</p>`}
+    ${calls.map((made) => html`<${Step} call=${made} result=${results.get(made.id)} waiting=${waiting} />`)}
   `;
-}
-
-function ToolCall({ name, args = {}, result, waiting }) {
-  const icon = result ? (hasFailed(result) ? "warning" : "check") : (waiting ?? "close");
-  const subject =
-    args.file_path ?? args.query ?? args.pattern ?? args.path ?? args.subject ?? args.description;
-  const summary = html`
-    <strong>${Object.hasOwn(t.tools, name) ? t.tools[name] : name}</strong>
-    ${typeof subject === "string" && html`<span>${subject}</span>`}
-    <${Icon} name=${icon} />
-    ${icon === "warning" && html`<em>${t.notDone}</em>`}
-  `;
-  const content = () =>
-    html`<dl>
-      ${Object.entries(args).map(
-        ([key, value]) =>
-          html`<dt>${key}</dt>
-            <dd>
-              ${key === "file_path" ? html`<${FileLink} path=${String(value)} />` : html`<${Value} value=${value} />`}
-            </dd>`,
-      )}
-      ${
-        result &&
-        html`<dt>${t.result}</dt>
-          <dd><${Value} value=${textOf(result)} /></dd>`
-      }
-    </dl>`;
-  return html`<${Fold} kind="step tool" summary=${summary} content=${content} />`;
-}
-
-function Value({ value }) {
-  const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
-  const [shown, more] = useFirst(text, SHOWN_CHARACTERS);
-  return html`<pre>${shown}</pre>
-    ${more}`;
 }
 
 function Footer({ usage: { input, cached, output }, text }) {

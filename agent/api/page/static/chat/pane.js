@@ -1,32 +1,34 @@
 // The middle pane.
 
-import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 
-import { Fold, html, Icon, Loading, Problem } from "../parts.js";
+import { Fold, html, Icon, Loading, Notice, Problem } from "../parts.js";
 import { state } from "../store.js";
 import { findThread, titleOf } from "../threads/list.js";
 import { t } from "../words/index.js";
 import { Approvals } from "./approval.js";
-import { Composer } from "./composer.js";
-import { carryOn, catchUp } from "./conversation.js";
+import { Composer, isTouch } from "./composer.js";
+import { catchUp, cutReply, unsaved } from "./conversation.js";
 import { setDraft } from "./draft.js";
 import { Turn } from "./messages.js";
-import { turnsOf } from "./turns.js";
+import { carryOn } from "./runs.js";
+import { isEmptyReply, turnsOf } from "./turns.js";
 
 const CONSOLE_EXAMPLES = ["ls /skills", "write_file /memories/notes.md Hello", "search_files hello"];
 const TODO_ICONS = { completed: "done", in_progress: "half", pending: "ring" };
 const NEAR_END_PX = 80;
+const MINUTE_MS = 60_000;
 
 export function Chat({ chat }) {
   const thread = findThread(chat.id);
-  const title = chat.id ? titleOf(thread) : t.newThread;
-  const turns = useMemo(() => turnsOf(chat.messages), [chat.messages]);
+  const title = chat.id ? thread && titleOf(thread) : t.newThread;
+  const inputs = [chat.messages, unsaved(chat), cutReply(chat)];
+  const turns = useMemo(() => turnsOf(withUnsaved(...inputs)), inputs);
   const scroller = useEndInView(turns.length);
-  useEffect(() => void (document.title = thread ? `${title} · Deepshelf` : "Deepshelf"), [title]);
   const isEmpty = chat.isLoaded && !turns.length && !chat.isRunning && !chat.isMissing;
   return html`<main class="chat" aria-label=${t.chat}>
     <header class="bar"><h1>${title}</h1></header>
-    <div class="scroll" tabindex="-1" ...${scroller}>
+    <div class="scroll" tabindex="-1" data-home=${isTouch || null} ...${scroller}>
       <div class="column">
         ${isEmpty && html`<${Welcome} chat=${chat} />`}
         <div role="log" aria-busy=${chat.isRunning}>
@@ -44,6 +46,15 @@ export function Chat({ chat }) {
       <${Composer} chat=${chat} />
     </div>
   </main>`;
+}
+
+function withUnsaved(messages, sent, cut) {
+  const all = messages.flatMap((message) =>
+    cut && message.id === cut.after
+      ? [message, { type: "ai", id: "cut", content: cut.text, isCut: true }]
+      : message,
+  );
+  return sent && !all.some(({ id }) => id === sent.id) ? [...all, sent] : all;
 }
 
 /** Follows the end of the conversation, unless the reader has scrolled up since the last message. */
@@ -74,16 +85,15 @@ function Status({ chat }) {
   if (chat.loadError) return html`<${Problem} message=${chat.loadError} onRetry=${() => catchUp(chat)} />`;
   if (!chat.isLoaded) return html`<${Loading} />`;
   if (chat.isRunning) {
-    const words = chat.isOffline ? t.reconnecting : chat.isStopping ? t.stopping : t.working;
-    return html`<p class="working" role="status"><${Icon} name="spinner" />${words}</p>`;
+    const words = chat.isReconnecting ? t.reconnecting : chat.isStopping ? t.stopping : t.working;
+    const minutes = Math.floor((Date.now() - chat.heardAt) / MINUTE_MS);
+    return html`<p class="working" role="status"><${Icon} name="spinner" />${words}</p>
+      ${minutes > 0 && !chat.isReconnecting && html`<${Notice}>${t.silence(minutes)}<//>`}`;
   }
   if (chat.error) return html`<${Problem} message=${chat.error} onRetry=${() => carryOn(chat)} />`;
-  if (!chat.isUnfinished) return null;
-  return html`<div class="notice" role="status">
-    <${Icon} name="info" />
-    <p>${t.stopped}</p>
-    <button onClick=${() => carryOn(chat)}>${t.continue}</button>
-  </div>`;
+  if (!chat.isUnfinished) return isEmptyReply(chat.messages.at(-1)) && html`<${Notice}>${t.emptyReply}<//>`;
+  const action = html`<button onClick=${() => carryOn(chat)}>${t.continue}</button>`;
+  return html`<${Notice} action=${action}>${t.stopped}<//>`;
 }
 
 function Welcome({ chat }) {

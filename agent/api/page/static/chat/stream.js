@@ -27,7 +27,10 @@ function applyChunk(chat, chunk, metadata) {
   const isSubagent = metadata?.langgraph_checkpoint_ns?.includes("|");
   if (isSubagent || !/^ai/i.test(chunk.type) || chat.messages.some(({ id }) => id === chunk.id)) return;
   // A new id while a reply is unfinished means that the reply was discarded and is being written again.
-  const live = chat.live?.id === chunk.id ? chat.live : { id: chunk.id, text: "", thinking: "", tools: [] };
+  const live =
+    chat.live?.id === chunk.id && !chat.live.isStale
+      ? chat.live
+      : { id: chunk.id, text: "", thinking: "", tools: [] };
   const named = (chunk.tool_call_chunks ?? []).map(({ name }) => name).filter(Boolean);
   chat.live = {
     id: live.id,

@@ -1,5 +1,8 @@
 // Facts drawn from a thread's messages.
 
+// A message keeps the call that the model made. LangChain puts the one that the user made of it before the result.
+const EDIT_NOTICE =
+  /^Note: a human reviewer .*? Executed instead: \S+ with arguments (\{.*\})\.(?:\s+Tool response:\s|$)/;
 const CHANGING_TOOLS = ["write_file", "edit_file", "delete", "restore_file"];
 
 export function textOf({ content }) {
@@ -21,7 +24,20 @@ export function turnsOf(messages) {
   return turns;
 }
 
-export const hasFailed = (result) => result.status === "error" || textOf(result).startsWith("Error");
+export const isEmptyReply = (message) =>
+  message?.type === "ai" && !textOf(message).trim() && !message.tool_calls?.length;
+
+/** What became of a call. It has no `status` until it has a result. */
+export function outcomeOf({ args = {} }, result) {
+  if (!result) return { args };
+  const [notice = "", edited] = EDIT_NOTICE.exec(textOf(result)) ?? [];
+  const text = textOf(result).slice(notice.length);
+  const mail = result.artifact?.kind === "mail" ? result.artifact : null;
+  const isRejected = result.additional_kwargs?.lc_data?.decision === "reject";
+  const hasFailed = result.status === "error" || text.startsWith("Error");
+  const status = isRejected ? "rejected" : (mail?.status ?? (hasFailed ? "failed" : "done"));
+  return { args: edited ? JSON.parse(edited) : args, isEdited: Boolean(edited), text, status, mail };
+}
 
 export function usageOf({ replies }) {
   const sum = (pick) => replies.reduce((total, reply) => total + (pick(reply.usage_metadata ?? {}) ?? 0), 0);
@@ -44,8 +60,9 @@ export function changedByLastTurn({ messages, runs }) {
   )[0];
   const paths = (turn?.replies ?? [])
     .flatMap((reply) => reply.tool_calls ?? [])
-    .filter(({ id, name }) => CHANGING_TOOLS.includes(name) && turn.results.has(id))
-    .filter(({ id }) => !hasFailed(turn.results.get(id)))
+    .filter(({ name }) => CHANGING_TOOLS.includes(name))
+    .map((call) => outcomeOf(call, turn.results.get(call.id)))
+    .filter(({ status }) => status === "done")
     .map(({ args }) => `/${args.file_path}`.replace(/\/+/g, "/").normalize());
   // What a subagent or an unsent mail wrote is in no call's arguments, so it is known by its time.
   const first = runs.findIndex((run) => (run.kwargs?.input ?? run.input)?.messages?.some?.(isAsked(turn)));

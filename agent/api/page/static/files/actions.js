@@ -3,7 +3,7 @@
 import { ask, confirmLoss, tell } from "../prompts.js";
 import { refreshFiles, state, update } from "../store.js";
 import { t } from "../words/index.js";
-import { openFile } from "./opening.js";
+import { dropFile, openFile } from "./opening.js";
 import { isMemory, nameOf, readBytes, remove } from "./remote.js";
 
 const DOWNLOAD_MS = 60_000;
@@ -13,6 +13,16 @@ export async function download(place) {
   const href = URL.createObjectURL(new Blob([await readBytes(place)], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: nameOf(place.path) }).click();
   setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
+}
+
+/** Prints all of the open file, also what scrolling has not brought in yet. */
+export function printFile(path) {
+  update({ isPrinting: true });
+  requestAnimationFrame(() => {
+    document.title = nameOf(path).replace(/\.\w+$/, ""); // the name that a PDF is offered under
+    addEventListener("afterprint", () => update({ isPrinting: false }), { once: true });
+    print();
+  });
 }
 
 export async function deleteFile(place) {
@@ -40,7 +50,7 @@ export async function newFile(folder) {
 }
 
 function gone(path, message) {
-  if (state.opened?.path === path) update({ opened: null });
+  if (state.opened?.path === path) dropFile();
   refreshFiles();
   tell(message);
 }

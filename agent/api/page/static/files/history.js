@@ -1,11 +1,12 @@
 // A memory file's revisions, each as a diff against the one before.
 
+import { addressOf } from "../address.js";
 import { ifMissing } from "../api.js";
 import { Fold, html, Icon, useFirst, useLoaded } from "../parts.js";
 import { report, tell } from "../prompts.js";
 import { refreshFiles, state, update } from "../store.js";
 import { Diff } from "../text/diff.js";
-import { findThread, threadLink, titleOf } from "../threads/list.js";
+import { findThread, titleOf } from "../threads/list.js";
 import { moment, t } from "../words/index.js";
 import { forgetFile } from "./actions.js";
 import { history, readText, restore } from "./remote.js";
@@ -72,8 +73,8 @@ function Change({ place, revision, previous }) {
 
 function ThreadLink({ id }) {
   const thread = findThread(id);
-  if (!thread && state.threads && !state.hasMoreThreads) return html`<small>${t.threadDeleted}</small>`;
-  return html`<a href=${threadLink(id)} onClick=${() => update({ pane: "chat" })}>
+  if (thread === null) return html`<small>${t.threadDeleted}</small>`;
+  return html`<a href=${addressOf(id)} onClick=${() => update({ pane: "chat" })}>
     <${Icon} name="conversation" /><span>${thread ? titleOf(thread) : t.openThread}</span>
   </a>`;
 }

@@ -1,8 +1,8 @@
 // The right pane: the tree or search results, or one file.
 
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 
-import { html, Icon, IconButton, pickFiles, useLoaded } from "../parts.js";
+import { html, IconButton, Loading, pickFiles, SearchBox, useHasSettled, useLoaded } from "../parts.js";
 import { state } from "../store.js";
 import { t } from "../words/index.js";
 import { openFile } from "./opening.js";
@@ -11,38 +11,27 @@ import { Tree } from "./tree.js";
 import { uploadPicked } from "./uploads.js";
 import { Viewer } from "./viewer.js";
 
-const TYPING_PAUSE_MS = 250;
-
 export function Files() {
   const [typed, setTyped] = useState("");
-  const [query, setQuery] = useState("");
-  useEffect(() => {
-    const timer = setTimeout(() => setQuery(typed.trim()), typed ? TYPING_PAUSE_MS : 0);
-    return () => clearTimeout(timer);
-  }, [typed]);
+  const query = typed.trim();
   const { opened } = state;
   const pick = () => pickFiles(uploadPicked);
   // Hidden, not removed, so that the tree keeps its open folders.
   return html`<aside class="files" aria-label=${t.files}>
     <div class="browser" hidden=${Boolean(opened)}>
       <header class="bar">
-        <label class="search">
-          <${Icon} name="lens" />
-          <input
-            type="search"
-            placeholder=${t.search}
-            aria-label=${t.search}
-            value=${typed}
-            onInput=${(event) => setTyped(event.target.value)}
-          />
-        </label>
+        <${SearchBox} label=${t.search} value=${typed} onInput=${setTyped} />
         <${IconButton} icon="upload" label=${t.upload} onClick=${pick} />
       </header>
-      ${query && html`<div class="scroll"><${Hits} query=${query} /></div>`}
-      <div class="scroll" hidden=${Boolean(query)}><${Tree} /></div>
+      ${query && html`<div class="scroll"><${Search} key=${query} query=${query} /></div>`}
+      <div class="scroll" tabindex="-1" data-home hidden=${Boolean(query)}><${Tree} /></div>
     </div>
     ${opened && html`<${Viewer} key=${`${opened.threadId}${opened.path}`} place=${opened} />`}
   </aside>`;
+}
+
+function Search({ query }) {
+  return useHasSettled() ? html`<${Hits} query=${query} />` : html`<${Loading} />`;
 }
 
 function Hits({ query }) {

@@ -1,74 +1,111 @@
-// Uploading, one file at a time, and the list that shows how far each has come.
+// Uploading. What is dropped or picked at once is one batch, sent a file at a time.
 
-import { html, Icon, IconButton } from "../parts.js";
+import { keep, kept, warnOnLeaving } from "../kept.js";
 import { ask } from "../prompts.js";
-import { refreshFiles, state, update } from "../store.js";
+import { refreshFiles, state, update, updateSoon } from "../store.js";
 import { t } from "../words/index.js";
 import { nameOf, sendFile, underFreeName } from "./remote.js";
 
 const SHOWN_MS = 4000;
+const REFRESH_MS = 2000;
+
+export const isOpen = (job) => !job.saved && !job.error && !job.isSkipped;
+export const remarkOn = ({ saved }) => (saved?.problem ? t.keptWithoutText(saved.problem) : saved?.note);
+
+/** The files that the page had not sent when it was left, as {count, first}. */
+export const leftBehind = () => (state.uploads.some(({ isRunning }) => isRunning) ? null : kept("unsent"));
+export const forgetLeftBehind = () => keep("unsent", null);
+
+warnOnLeaving(() => state.uploads.some(({ isRunning }) => isRunning));
 
 /** Takes a list of {file, path}, and gives the paths that were saved. */
 export async function upload(files) {
-  const threadId = state.chat.id;
-  const jobs = files.map((each) => ({ ...each, threadId, progress: 0, stopping: new AbortController() }));
-  update({ uploads: [...state.uploads, ...jobs] });
-  for (const job of jobs) await finish(job);
-  return jobs.filter(({ saved }) => saved).map(({ saved }) => saved.path);
+  if (!files.length) return [];
+  const batch = { jobs: files.map((each) => ({ ...each, threadId: state.chat.id, progress: 0 })) };
+  update({ uploads: [...state.uploads, batch] });
+  await work(batch);
+  return batch.jobs.filter(({ saved }) => saved).map(({ saved }) => saved.path);
 }
 
-/** For files picked in a dialog, which have no folder of their own. */
-export const uploadPicked = (files) => upload(files.map((file) => ({ file, path: `/uploads/${file.name}` })));
+/** For files, or the files of a folder, picked in a dialog. */
+export function uploadPicked(files, folder = "/uploads/") {
+  const wanted = files.filter((file) => !file.webkitRelativePath.includes("/."));
+  return upload(wanted.map((file) => ({ file, path: folder + (file.webkitRelativePath || file.name) })));
+}
 
-async function finish(job) {
-  try {
-    job.saved = await save(job);
-    job.remark = job.saved?.problem ? t.keptWithoutText(job.saved.problem) : job.saved?.note;
-    if (!job.remark) setTimeout(() => dismiss(job), job.saved ? SHOWN_MS : 0);
-  } catch (error) {
-    job.error = error.message;
+export function retry(batch) {
+  for (const job of batch.jobs) if (!job.saved) Object.assign(job, { error: null, progress: 0 });
+  return work(batch);
+}
+
+export function cancel(batch) {
+  batch.isCancelled = true;
+  // The server saves a body that it has in full, whoever hangs up. So then its answer is awaited.
+  const { progress } = batch.jobs.find(isOpen) ?? {};
+  if (progress > 0 && progress < 1) batch.stopping.abort();
+  update();
+}
+
+export const dismiss = (batch) => update({ uploads: state.uploads.filter((each) => each !== batch) });
+
+async function work(batch) {
+  Object.assign(batch, { isRunning: true, isCancelled: false, stopping: new AbortController() });
+  const refresher = setInterval(refreshFiles, REFRESH_MS);
+  for (const job of batch.jobs.filter(isOpen)) {
+    noteUnsent();
+    try {
+      job.saved = await save(job, batch);
+      job.wasTooLate = Boolean(job.saved) && batch.isCancelled;
+    } catch (error) {
+      if (!batch.stopping.signal.aborted) job.error = error.message;
+      if ([0, 401].includes(error.status)) break; // the rest would fare no better
+    }
+    if (batch.isCancelled) break;
   }
+  batch.isRunning = false;
+  clearInterval(refresher);
+  noteUnsent();
   refreshFiles();
+  const isPlain = batch.jobs.every(
+    (job) => job.isSkipped || (job.saved && !job.wasTooLate && !remarkOn(job)),
+  );
+  if (isPlain) setTimeout(() => dismiss(batch), SHOWN_MS);
 }
 
-async function save(job) {
+function noteUnsent() {
+  const jobs = state.uploads.flatMap((batch) => (batch.isRunning ? batch.jobs.filter(isOpen) : []));
+  keep("unsent", jobs.length ? { count: jobs.length, first: jobs[0].path } : null);
+}
+
+async function save(job, batch) {
   const onProgress = (progress) => {
     job.progress = progress;
-    update();
+    updateSoon();
   };
-  const send = (place, replace) =>
-    sendFile(place, job.file, { replace, onProgress, signal: job.stopping.signal });
+  const send = (place, replace) => {
+    job.progress = 0;
+    return sendFile(place, job.file, { replace, onProgress, signal: batch.stopping.signal });
+  };
   try {
-    return await send(job);
+    return await send(job, batch.choice === "replace");
   } catch (error) {
     if (error.status !== 412) throw error;
   }
-  const choices = { replace: t.replace, both: t.keepBoth };
-  const answer = await ask({ title: t.existsTitle(nameOf(job.path)), body: t.existsBody, choices });
-  return answer && (answer.choice === "replace" ? send(job, true) : underFreeName(job, send));
+  if (!batch.isCancelled) batch.choice ??= (await askAboutExisting(job, batch.jobs.length > 1))?.choice;
+  batch.isCancelled ||= !batch.choice;
+  if (batch.isCancelled) return null;
+  job.isSkipped = batch.choice === "skip";
+  if (job.isSkipped) return null;
+  return batch.choice === "replace" ? send(job, true) : underFreeName(job, send);
 }
 
-function dismiss(job) {
-  job.stopping.abort();
-  update({ uploads: state.uploads.filter((each) => each !== job) });
-}
-
-export function Uploads() {
-  return html`<ul class="transfers" aria-live="polite">
-    ${state.uploads.map((job) => {
-      const name = nameOf(job.saved?.path ?? job.path);
-      const isOver = job.saved || job.error;
-      const icon = job.error || job.saved?.problem ? "warning" : job.saved ? "check" : "spinner";
-      const words = job.error ?? job.remark ?? (job.saved ? t.uploaded : job.progress === 1 && t.readingIt);
-      return html`<li key=${job} class=${job.error ? "failed" : ""}>
-        <${Icon} name=${icon} />
-        <div>
-          <strong>${name}</strong>
-          ${!isOver && html`<progress value=${job.progress} aria-label=${name} />`}
-          <small>${words}</small>
-        </div>
-        <${IconButton} icon="close" label=${isOver ? t.dismiss : t.cancel} onClick=${() => dismiss(job)} />
-      </li>`;
-    })}
-  </ul>`;
+function askAboutExisting(job, isOneOfMany) {
+  const choices = isOneOfMany
+    ? { replace: t.replaceAll, both: t.keepBoth, skip: t.skipExisting }
+    : { replace: t.replace, both: t.keepBoth };
+  return ask({
+    title: t.existsTitle(nameOf(job.path)),
+    body: isOneOfMany ? t.existsMany : t.existsBody,
+    choices,
+  });
 }

@@ -2,12 +2,13 @@
 
 import { useEffect, useRef, useState } from "preact/hooks";
 
-import { html, Icon, IconButton, isComposing, useFirst, useFocus, useLoaded } from "../parts.js";
+import { html, IconButton, isComposing, Notice, useFirst, useFocus, useLoaded } from "../parts.js";
 import { report } from "../prompts.js";
 import { state } from "../store.js";
 import { Markdown } from "../text/markdown.js";
+import { Csv, DocumentText } from "../text/tables.js";
 import { t } from "../words/index.js";
-import { deleteFile, download } from "./actions.js";
+import { deleteFile, download, printFile } from "./actions.js";
 import { Editor } from "./editor.js";
 import { History } from "./history.js";
 import { closeFile, mayLeave, showTab } from "./opening.js";
@@ -16,6 +17,7 @@ import { isMemory, isReadOnly, isUpload, nameOf, readBytes, readText } from "./r
 const SHOWN_CHARACTERS = 100_000;
 // Not SVG, which can hold a script.
 const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
+const DOCUMENT = /\.(pdf|docx|xlsx|pptx|eml|html?)$/i;
 const FRONT_MATTER = /^---\r?\n([^]*?)\r?\n---\r?\n/;
 
 export function Viewer({ place }) {
@@ -33,7 +35,8 @@ export function Viewer({ place }) {
   return html`<div class="viewer" onKeyDown=${onKeyDown}>
     <header class="bar">
       <${IconButton} icon="back" label=${t.backToFiles} onClick=${closeFile} />
-      <h2 ref=${title} tabindex="-1" title=${path}>${nameOf(path)}<small>${path}</small></h2>
+      <h2 ref=${title} tabindex="-1" data-home title=${path}>${nameOf(path)}<small>${path}</small></h2>
+      ${tab === "text" && loaded.value && html`<${IconButton} icon="print" label=${t.print} onClick=${() => printFile(path)} />`}
       ${!isMissing && html`<${IconButton} icon="download" label=${t.download} onClick=${() => download(place).catch(report)} />`}
       ${
         !isMissing &&
@@ -61,24 +64,23 @@ export function Viewer({ place }) {
 }
 
 function Content({ place, value, error, standIn }) {
-  const note = (words) =>
-    html`<div class="notice">
-      <${Icon} name="info" />
-      <p>${words}</p>
-    </div>`;
+  const note = (words) => html`<${Notice}>${words}<//>`;
+  const isExtracted = DOCUMENT.test(place.path) && isUpload(place.path);
   if (error?.status === 404) return note(isMemory(place.path) ? t.memoryMissing : t.fileMissing);
   if (error?.status === 415) return note(`${error.message}\n${t.downloadInstead}`);
   if (!value) return standIn;
   if (!value.text.trim()) return html`<p class="hint">${t.emptyFile}</p>`;
   return html`
-    ${/\.(pdf|docx|xlsx|pptx|eml|html?)$/i.test(place.path) && isUpload(place.path) && note(t.extracted)}
-    ${place.line ? html`<${AtLine} text=${value.text} line=${place.line} />` : html`<${Text} text=${value.text} path=${place.path} />`}
+    ${isExtracted && note(t.extracted)}
+    ${place.line ? html`<${AtLine} text=${value.text} line=${place.line} />` : html`<${Text} text=${value.text} path=${place.path} isExtracted=${isExtracted} />`}
   `;
 }
 
-function Text({ text, path }) {
+function Text({ text, path, isExtracted }) {
   const [shown, more] = useFirst(text, SHOWN_CHARACTERS);
-  if (!/\.(md|markdown|docx)$/i.test(path))
+  if (isExtracted) return html`<${DocumentText} text=${text} />`;
+  if (/\.[ct]sv$/i.test(path)) return html`<${Csv} text=${text} />`;
+  if (!/\.(md|markdown)$/i.test(path))
     return html`<pre class="plain">${shown}</pre>
       ${more}`;
   return html`<${Markdown}

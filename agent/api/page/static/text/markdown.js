@@ -12,15 +12,27 @@ const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
 const FILE_PATH = /^\/(memories|uploads|workspace|skills)\/[^*\n]*\.\w+$/;
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 
-// Where CommonMark misreads Chinese. Returning false hands over to the usual rule.
+// 5*12, 单价*数量, 2**3, 138****5678 and 张**，: the character before the stars, then the text from them on.
+const LITERAL_STARS =
+  /^([\p{L}\p{N})）%]\*(?!\*)|\d\*\*\d|[\p{L}\p{N}]\*{3,}[\d@]|.?\*{4}|.?\*+[，。、；：）])/u;
+
+// Where CommonMark misreads Chinese and office text. Returning false hands over to the usual rule.
 const marked = new Marked({
   breaks: true,
   tokenizer: {
-    // **注意：**正文 has no space after its punctuation.
-    emStrong(source) {
-      const [raw, text] = /^\*\*(?!\s)([^*\n`]+)(?<!\s)\*\*(?!\*)/.exec(source) ?? [];
+    emStrong(source, whole) {
+      if (!source.startsWith("*")) return false;
+      const [stars] = /^\*+/.exec(source);
+      const before = whole.at(-source.length - 1) ?? " ";
+      if (LITERAL_STARS.test(before + source.slice(0, stars.length + 1)))
+        return { type: "escape", raw: stars, text: stars };
+      // **注意：**正文 has no space after its punctuation.
+      const [raw, text] =
+        /^\*\*(?![\s*])((?:[^*\n`]|\*(?!\*)|\*{4,}(?=\d))+)(?<![\s*])\*\*(?!\*)/.exec(source) ?? [];
       return raw ? { type: "strong", raw, text, tokens: this.lexer.inlineTokens(text) } : false;
     },
+    // "[^1]: 见附件" is a footnote, and "[1]: 附件一" a source. As a link's definition, either would vanish.
+    def: () => undefined,
     // 3~5天，6~8人 holds two ranges, not a deletion.
     del: (source) => (source.startsWith("~~") ? false : undefined),
     // An address ends at full-width punctuation.
@@ -41,7 +53,6 @@ const ELEMENTS = {
   checkbox: ({ checked }) => h("input", { type: "checkbox", checked, disabled: true }),
   code: ({ text }) => html`<pre tabindex="0"><code>${text}</code></pre>`,
   codespan: ({ text }) => (FILE_PATH.test(text) ? html`<${FileLink} path=${text} />` : h("code", null, text)),
-  def: () => null,
   del: wrap("del"),
   em: wrap("em"),
   escape: ({ text }) => text,
@@ -51,8 +62,7 @@ const ELEMENTS = {
     /^<br\s*\/?>$/i.test(raw) ? h("br") : block ? h("p", { class: "raw" }, raw) : raw,
   image: ({ href, text }) => link(href, `[${t.image}: ${text || href}]`),
   link: ({ href, tokens }) => link(href, draw(tokens)),
-  list: ({ ordered, start, items }) =>
-    h(ordered ? "ol" : "ul", ordered ? { start } : null, items.map(wrap("li"))),
+  list,
   paragraph: wrap("p"),
   space: () => null,
   strong: wrap("strong"),
@@ -79,6 +89,14 @@ function link(target, content) {
   if (FILE_PATH.test(href)) return html`<${FileLink} path=${decoded(href)}>${content}<//>`;
   if (!SAFE_LINK.test(href)) return content;
   return html`<a href=${href} title=${href} target="_blank" rel="noopener noreferrer">${content}</a>`;
+}
+
+function list({ ordered, start, items }) {
+  // Clauses 1, 3 and 7 keep their numbers. Only a list that repeats its first number is counted.
+  const numbers = items.map(({ raw }) => parseInt(raw));
+  const isCounted = !ordered || numbers.every((number) => number === start);
+  const item = ({ tokens }, i) => h("li", isCounted ? null : { value: numbers[i] }, draw(tokens));
+  return h(ordered ? "ol" : "ul", ordered ? { start } : null, items.map(item));
 }
 
 function table({ header, rows }) {

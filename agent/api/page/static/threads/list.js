@@ -5,45 +5,58 @@ import { report } from "../prompts.js";
 import { state, update } from "../store.js";
 import { t } from "../words/index.js";
 
-const PAGE = 50;
+export const PAGE = 50;
 const TITLE_LENGTH = 60;
 
 // Without `select` the platform sends each thread's whole state. Aegra refuses it, and sends no state.
-let select = ["thread_id", "metadata", "status", "updated_at"];
+let select = ["thread_id", "metadata", "status", "updated_at", "interrupts"];
 let newestLoad = 0;
+let wanted = PAGE;
 
 export const threadRoute = (id) => `threads/${encodeURIComponent(id)}`;
-export const threadLink = (id) => (id ? `#thread=${encodeURIComponent(id)}` : "#");
-export const threadInAddress = () => new URLSearchParams(location.hash.slice(1)).get("thread");
-export const findThread = (id) => state.threads?.find((thread) => thread.thread_id === id);
+
+/** Asks for a thread that the list lacks, and gives undefined until the answer comes. Null if there is none. */
+export function findThread(id) {
+  if (!id || !state.threads) return undefined;
+  const listed = state.threads.find((thread) => thread.thread_id === id);
+  if (listed || state.olderThreads.has(id)) return listed ?? state.olderThreads.get(id);
+  state.olderThreads.set(id, undefined);
+  call("GET", threadRoute(id)).then(
+    (thread) => update({ olderThreads: state.olderThreads.set(id, thread) }),
+    (error) =>
+      [404, 422].includes(error.status) ? update({ olderThreads: state.olderThreads.set(id, null) }) : null,
+  );
+}
+
 export const titleOf = (thread) =>
   String(thread?.metadata?.title || thread?.metadata?.thread_name || t.untitled);
 
-export async function loadThreads({ more = false } = {}) {
+/** `more` is how many to add to those shown. */
+export async function loadThreads({ more = 0, signal } = {}) {
   const load = ++newestLoad;
-  const limit = Math.max(PAGE, (state.threads?.length ?? 0) + (more ? PAGE : 0));
+  wanted += more;
   try {
     const threads = [];
     let page;
     do {
-      page = await search(threads.length);
+      page = await search(threads.length, signal);
       threads.push(...page);
-    } while (page.length === PAGE && threads.length < limit);
+    } while (page.length === PAGE && threads.length < wanted);
+    for (const [id, thread] of state.olderThreads) if (thread === undefined) state.olderThreads.delete(id);
     if (load === newestLoad) update({ threads, hasMoreThreads: page.length === PAGE });
   } catch (error) {
-    // The conversation says when the server is out of reach.
-    if (error.status || !state.threads) report(error);
+    if (error.status) report(error); // an outage has its own notice
   }
 }
 
-async function search(offset) {
+async function search(offset, signal) {
   const json = { limit: PAGE, offset, sort_by: "updated_at", sort_order: "desc", select };
   try {
-    return await call("POST", "threads/search", { json });
+    return await call("POST", "threads/search", { json, signal });
   } catch (error) {
     if (error.status !== 422 || !json.select) throw error;
     select = undefined;
-    return search(offset);
+    return search(offset, signal);
   }
 }
 
@@ -55,12 +68,14 @@ export async function createThread(firstMessage) {
   return thread.thread_id;
 }
 
-export async function renameThread(id, title) {
-  await request("PATCH", threadRoute(id), { json: { metadata: { title } } });
+export async function markThread(id, metadata) {
+  await request("PATCH", threadRoute(id), { json: { metadata } });
+  state.olderThreads.delete(id);
   await loadThreads();
 }
 
 export async function deleteThread(id) {
   await request("DELETE", threadRoute(id));
+  state.olderThreads.set(id, null);
   await loadThreads();
 }

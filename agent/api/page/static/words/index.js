@@ -10,6 +10,9 @@ const UNITS = { day: 86_400_000, hour: 3_600_000, minute: 60_000 };
 export const language = isChinese ? "zh-CN" : preferred;
 export const t = isChinese ? zh : en;
 
+/** For names that come from outside, which may be "constructor". */
+export const entryOf = (table, name) => (Object.hasOwn(table, name) ? table[name] : undefined);
+
 export const count = (number) => number.toLocaleString(language, { maximumFractionDigits: 1 });
 export const moment = (time) =>
   new Date(time).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });

@@ -1,0 +1,128 @@
+// Starting and stopping a run. Where the page cannot know what happened, it asks the server.
+
+import { rewriteAddress } from "../address.js";
+import { ifMissing, request } from "../api.js";
+import { report } from "../prompts.js";
+import { state } from "../store.js";
+import { createThread, loadThreads, threadRoute } from "../threads/list.js";
+import { t } from "../words/index.js";
+import {
+  catchUp,
+  change,
+  cutReply,
+  follow,
+  hasMoved,
+  load,
+  pause,
+  setCutReply,
+  setUnsaved,
+  takeBack,
+  unsaved,
+} from "./conversation.js";
+import { savedDraft, setDraft } from "./draft.js";
+
+const RUN = {
+  assistant_id: "agent",
+  // Not "values", which would send every file of the thread again at each step.
+  stream_mode: ["messages-tuple", "updates"],
+  stream_resumable: true,
+  on_disconnect: "continue",
+  multitask_strategy: "reject",
+};
+
+export function send(chat, text) {
+  const message = { type: "human", id: newId(), content: text };
+  setUnsaved(chat, message);
+  setDraft(chat.id, "");
+  return run(chat, { input: { messages: [message] } });
+}
+
+/** Has the assistant go on from the last saved step, and so write a reply that was cut again. */
+export function carryOn(chat) {
+  if (cutReply(chat)?.after === chat.messages.at(-1)?.id) setCutReply(chat, null);
+  return run(chat, { input: { messages: [] } });
+}
+
+/** `decisions` has one entry for each request of each interrupt, in order. */
+export function decide(chat, decisions) {
+  const rest = [...decisions];
+  const answers = chat.interrupts.map(({ id, value }) => [
+    id,
+    { decisions: rest.splice(0, value.action_requests.length) },
+  ]);
+  return run(chat, { command: { resume: Object.fromEntries(answers) } });
+}
+
+export async function stop(chat) {
+  change(chat, { isStopping: true });
+  if (!chat.runId) return; // `run` comes back here once the run has an id
+  try {
+    const route = `${threadRoute(chat.id)}/runs/${chat.runId}/cancel`;
+    await request("POST", route, { query: { action: "interrupt" } }).catch(ifMissing());
+  } catch (error) {
+    change(chat, { isStopping: false });
+    report(error);
+  }
+}
+
+async function run(chat, json) {
+  change(chat, { isRunning: true, error: null, heardAt: Date.now() });
+  try {
+    await prepare(chat, json);
+    const started = request("POST", `${threadRoute(chat.id)}/runs/stream`, { json: { ...RUN, ...json } });
+    await started.then(
+      (response) => begin(chat, response),
+      (error) => (error.status === 0 ? findOut(chat) : Promise.reject(error)),
+    );
+  } catch (error) {
+    change(chat, { isRunning: false, isStopping: false });
+    report(error.status === 409 ? new Error(t.threadBusy) : error);
+    takeBack(chat);
+    catchUp(chat);
+  }
+}
+
+async function prepare(chat, json) {
+  if (!chat.id) return adopt(chat, await createThread(unsaved(chat).content));
+  // Another tab may have been here, and the platform lets a message cancel a waiting approval.
+  if (await hasMoved(chat)) {
+    await load(chat);
+    if (json.command) throw new Error(t.decidedElsewhere);
+    if (chat.interrupts.length) throw new Error(t.approvalWaits);
+    if (chat.runId) throw new Error(t.threadBusy);
+  }
+  // New input alone would discard what the finished calls of a stopped run wrote.
+  if (chat.isUnfinished && json.input) {
+    await request("POST", `${threadRoute(chat.id)}/state`, { json: { values: null, as_node: "__end__" } });
+  }
+}
+
+function begin(chat, response) {
+  change(chat, { runId: response.headers.get("content-location")?.split("/").pop(), interrupts: [] });
+  if (chat.isStopping) stop(chat);
+  loadThreads();
+  follow(chat, response);
+}
+
+/** The request got no answer, so the run may or may not have begun. */
+async function findOut(chat) {
+  const before = chat.runs[0]?.run_id;
+  change(chat, { isReconnecting: true, isStopping: false });
+  await pause();
+  await follow(chat);
+  const isKnown = !chat.leaving.signal.aborted && !state.signIn;
+  if (isKnown && chat.runs[0]?.run_id === before) report(new Error(t.notReceived));
+}
+
+function adopt(chat, id) {
+  const [message, typedSince] = [unsaved(chat), savedDraft(null)];
+  setUnsaved(chat, null);
+  setDraft(null, "");
+  chat.id = id;
+  setUnsaved(chat, message);
+  setDraft(id, typedSince);
+  if (state.chat === chat) rewriteAddress(null);
+}
+
+// Not `crypto.randomUUID`, which a page served over plain HTTP to another machine lacks.
+const newId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("-");

@@ -1,0 +1,100 @@
+from playwright.sync_api import expect
+
+from tests.page.browsing import ask, button, lose_answer, second_tab, send, thread_of
+from tests.support.deepseek import Reply, say, steps
+
+MAIL = {
+    "to": ["li@example.com"],
+    "subject": "周报",
+    "body": "See the notes.",
+    "attachments": ["/uploads/a.txt"],
+}
+
+
+def propose(page, to=("li@example.com",)):
+    ask(page, steps(("send_email", {"to": to, "subject": "Hi", "body": "x"})))
+    return page.get_by_role("form", name="Approval")
+
+
+def test_mail_goes_once_to_the_recipients_as_edited(page, office, http):
+    http.put("/files/uploads/a.txt", content="notes")
+    sent = len(office.inbox.messages)
+    ask(page, steps(("send_email", MAIL)))
+    page.reload()
+    card = page.get_by_role("form", name="Approval")
+    expect(card.locator("dd")).to_have_text(["li@example.com", "周报", "See the notes.", "/uploads/a.txt"])
+    button(card, "Edit").click()
+    card.get_by_label("To", exact=True).fill('"Wang, Fang" <wang@example.com>，zhao@example.com')
+    page.keyboard.press("Enter")
+    button(card, "Approve and send").click()
+    expect(page.locator(".reply")).to_contain_text("Sent to")
+    expect(page.locator("#message")).to_be_focused()
+    page.locator(".tool summary").click()
+    expect(page.locator(".tool [data-name=to]")).to_have_text(
+        '"Wang, Fang" <wang@example.com>, zhao@example.com'
+    )
+    [envelope] = office.inbox.envelopes[sent:]
+    assert envelope.rcpt_tos == ["wang@example.com", "zhao@example.com"]
+    assert [part.get_filename() for part in office.inbox.messages[-1].iter_attachments()] == ["a.txt"]
+
+
+def test_each_of_two_mails_gets_its_own_decision(page, office):
+    sent = len(office.inbox.messages)
+    mails = [("send_email", {"to": ["li@example.com"], "subject": name, "body": "x"}) for name in ("A", "B")]
+    office.model.queue(Reply(tool_calls=mails), say("Done."))
+    ask(page, "Send both")
+    button(page, "Reject").click()
+    page.get_by_label("What should be different").fill("Too early")
+    button(page, "Reject").click()
+    button(page, "Approve and send").click()
+    expect(page.locator(".reply")).to_have_text("Done.")
+    assert [message["Subject"] for message in office.inbox.messages[sent:]] == ["B"]
+    expect(page.locator(".tool", has_text="rejected")).to_have_count(1)
+    assert "Too early" in str(office.model.requests[-1])
+
+
+def test_an_approval_whose_answer_was_lost_takes_no_second_decision(page, office):
+    sent = len(office.inbox.messages)
+    card = propose(page)
+    lose_answer(page, "**/runs/stream")
+    button(card, "Approve and send").click()
+    expect(page.locator(".reply")).to_contain_text("Sent to")
+    expect(card).to_be_hidden()
+    assert len(office.inbox.messages) == sent + 1
+
+
+def test_a_tab_that_is_behind_neither_cancels_an_approval_nor_decides_it_again(page, http, key):
+    ask(page, "Hello")
+    other = second_tab(page, key)
+    expect(other.locator(".reply")).to_be_visible()
+    other.evaluate(
+        "Object.defineProperty(document, 'hidden', {value: true})"
+    )  # so it does not look by itself
+    card = propose(page)
+    send(other, "Something else")
+    expect(other.locator(".toast")).to_contain_text("An approval is waiting")
+    expect(other.locator("#message")).to_have_value("Something else")
+    button(card, "Approve and send").click()
+    expect(page.locator(".reply").last).to_contain_text("Sent to")
+    button(other, "Reject").click()
+    button(other, "Reject").click()
+    expect(other.locator(".toast")).to_contain_text("already settled")
+    assert len(http.get(f"/threads/{thread_of(page)}/runs").json()) == 3
+
+
+def test_edits_outlast_a_thread_switch_a_reload_and_a_mistyped_address(page, office):
+    card = propose(page)
+    button(card, "Edit").click()
+    card.get_by_label("Text").fill("A long answer")
+    button(page, "New thread").click()
+    expect(card).to_be_hidden()
+    page.locator(".threads li a").click()
+    expect(card.get_by_label("Text")).to_have_value("A long answer")
+    page.reload()
+    card.get_by_label("To", exact=True).fill("li.example.com")
+    button(card, "Approve and send").click()
+    expect(card.locator("input:invalid")).to_be_focused()
+    card.get_by_label("To", exact=True).fill("li@example.com")
+    button(card, "Approve and send").click()
+    expect(page.locator(".reply")).to_contain_text("Sent to")
+    assert office.inbox.messages[-1].get_content().strip() == "A long answer"
