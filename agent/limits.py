@@ -10,3 +10,11 @@ WAITING_RUNS = 500
 USER_FILES = 50_000
 USER_BYTES = 2048 * MB
 TABLE_CELLS = 2_000_000
+
+# On the platform's routes. A file or an attachment in a run's input may be as large as an upload.
+REQUEST_BYTES = 64 * MB
+METADATA_BYTES = 1 * MB
+MESSAGE_BYTES = 10 * MB
+INPUT_ITEMS = 10_000
+INPUT_DEPTH = 100
+REQUEST_VALUES = 1_000_000
