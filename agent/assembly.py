@@ -16,6 +16,7 @@ from agent import prompts
 from agent.middleware.tools.guard import Guard
 from agent.middleware.tools.todos import Todos
 from agent.models import build_model
+from agent.runs.graph import guarded
 from agent.subagents import BRIEF, Stack, equip
 from agent.tools import BUILT_IN, name_of, task
 from agent.vfs.filesystem import Filesystem
@@ -59,7 +60,7 @@ def build_agent(
         f"- {path}/: {mount.about}{'' if mount.agent_writes else ' (read-only)'}"
         for path, mount in filesystem.mounts.items()
     )
-    return create_deep_agent(
+    graph = create_deep_agent(
         model=stack.model,
         tools=stack.tools,
         system_prompt=f"{system_prompt or prompts.ROLE}\n\n{prompts.RULES.format(mounts=mounts)}",
@@ -68,3 +69,4 @@ def build_agent(
         store=store,
         checkpointer=checkpointer,
     )
+    return guarded(graph)

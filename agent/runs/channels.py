@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, Self
 
 from langchain_core.messages import BaseMessage
-from langgraph.channels import DeltaChannel, LastValue
+from langgraph.channels import DeltaChannel, EphemeralValue, LastValue
 from langgraph.errors import InvalidUpdateError
 
 from agent.runs.input import SHAPES, why_misshapen
@@ -27,6 +27,8 @@ def forgiving(channels: Mapping[str, Any]) -> dict[str, Any]:
             reducer = partial(reduce, stock.reducer)
             replaced[key] = _Replayed(reducer, stock.typ, snapshot_frequency=stock.snapshot_frequency)
             replaced[key].key = key
+    if isinstance(jump := channels.get("jump_to"), EphemeralValue):
+        replaced["jump_to"] = EphemeralValue(jump.typ, guard=False)
     return {**channels, **replaced}
 
 

@@ -6,7 +6,8 @@ from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
-from langgraph.graph import END
+from langgraph.errors import InvalidUpdateError
+from langgraph.graph import END, START
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, StateUpdate
 
@@ -17,6 +18,9 @@ Graph = CompiledStateGraph[Any, Any, Any, Any]
 Supersteps = Sequence[Sequence[StateUpdate]]
 
 _CHECKPOINTER = "__pregel_checkpointer"  # how a server may hand over its own
+# A developer's own state keys have their own channels, which may raise on what a client wrote.
+_REJECTED_WRITES = (InvalidUpdateError, TypeError, ValueError, LookupError, AttributeError)
+_WITHOUT_WRITES = "__copy__"  # the node that copies a checkpoint, leaving its pending writes behind
 
 
 def guarded(graph: Graph) -> Graph:
@@ -27,63 +31,99 @@ def guarded(graph: Graph) -> Graph:
 class GuardedGraph(Graph):
     """Refuses bad input, and keeps the calls that a stopped run had finished, which new input would discard.
 
-    `invoke`, `astream_events`, `update_state` and the rest all come through these four methods.
+    `invoke`, `astream_events`, `update_state` and the rest all come through the four public methods.
     """
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
         check_input(input)
-        if found := self._thread_to_continue(input, config):
-            saver, thread = found
-            if _has_finished_calls(saver.get_tuple(thread), config):
-                self.update_state(thread, None, as_node=END)
+        if _is_new_turn(input):
+            self._close_step(config, or_paused=True)
         yield from super().stream(input, config, **options)
 
     async def astream(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> AsyncGenerator[Any]:
         check_input(input)
-        if found := self._thread_to_continue(input, config):
-            saver, thread = found
-            if _has_finished_calls(await saver.aget_tuple(thread), config):
-                await self.aupdate_state(thread, None, as_node=END)
+        if _is_new_turn(input):
+            await self._aclose_step(config, or_paused=True)
         async with aclosing(cast(AsyncGenerator[Any], super().astream(input, config, **options))) as parts:
             async for part in parts:
                 yield part
 
     def bulk_update_state(self, config: RunnableConfig, supersteps: Supersteps) -> RunnableConfig:
         _check_updates(supersteps)
+        if (as_input := _as_input(supersteps)) and self._close_step(config, or_paused=False):
+            supersteps = as_input
         return super().bulk_update_state(config, supersteps)
 
     async def abulk_update_state(self, config: RunnableConfig, supersteps: Supersteps) -> RunnableConfig:
         _check_updates(supersteps)
+        if (as_input := _as_input(supersteps)) and await self._aclose_step(config, or_paused=False):
+            supersteps = as_input
         return await super().abulk_update_state(config, supersteps)
 
-    def _thread_to_continue(
-        self, given: Any, config: RunnableConfig | None
-    ) -> tuple[BaseCheckpointSaver[Any], RunnableConfig] | None:
-        """None for a run that resumes, forks from a checkpoint, is part of another graph or is not saved."""
+    def _close_step(self, config: RunnableConfig | None, *, or_paused: bool) -> bool:
+        """Saves what finished calls or a command wrote in the last step. False if there is nothing."""
+        saver, latest = self._latest(config)
+        if not (saver and _is_open(saver.get_tuple(latest), config, or_paused)):
+            return False
+        try:
+            self.update_state(latest, None, as_node=END)
+        except _REJECTED_WRITES:
+            self.update_state(latest, None, as_node=_WITHOUT_WRITES)
+        return True
+
+    async def _aclose_step(self, config: RunnableConfig | None, *, or_paused: bool) -> bool:
+        saver, latest = self._latest(config)
+        if not (saver and _is_open(await saver.aget_tuple(latest), config, or_paused)):
+            return False
+        try:
+            await self.aupdate_state(latest, None, as_node=END)
+        except _REJECTED_WRITES:
+            await self.aupdate_state(latest, None, as_node=_WITHOUT_WRITES)
+        return True
+
+    def _latest(
+        self, config: RunnableConfig | None
+    ) -> tuple[BaseCheckpointSaver[Any] | None, RunnableConfig]:
+        """Where the thread's latest checkpoint is. Nowhere for a fork, or for a part of another graph."""
         named = {**(self.config or {}).get("configurable", {}), **ensure_config(config)["configurable"]}
         saver = named.get(_CHECKPOINTER, self.checkpointer)
-        if given is None or isinstance(given, Command) or named.get("checkpoint_id") or named.get("checkpoint_ns"):
-            return None
-        if not isinstance(saver, BaseCheckpointSaver) or "thread_id" not in named:
-            return None
-        # Without the run's id: LangGraph takes a checkpoint of the same run for one to resume from.
-        thread = {"thread_id": str(named["thread_id"]), "checkpoint_ns": "", _CHECKPOINTER: saver, "run_id": None}
-        return saver, {"configurable": thread, "metadata": {"run_id": None}}
+        is_elsewhere = named.get("checkpoint_id") or named.get("checkpoint_ns")
+        if is_elsewhere or "thread_id" not in named or not isinstance(saver, BaseCheckpointSaver):
+            return None, {}
+        # LangGraph takes a checkpoint with the run's own id for one to resume from, and drops the input.
+        no_run = {"run_id": None}
+        thread = {"thread_id": str(named["thread_id"]), "checkpoint_ns": "", _CHECKPOINTER: saver}
+        return saver, {"configurable": thread | no_run, "metadata": no_run}
 
 
-def _has_finished_calls(saved: CheckpointTuple | None, config: RunnableConfig | None) -> bool:
+def _is_new_turn(given: Any) -> bool:
+    return given is not None and not isinstance(given, Command)
+
+
+def _is_open(saved: CheckpointTuple | None, config: RunnableConfig | None, or_paused: bool) -> bool:
     run_id = (config or {}).get("metadata", {}).get("run_id")
     if saved is None or (run_id and run_id == saved.metadata.get("run_id")):
         return False  # a server that tries a run again resumes it
-    return any(channel in ("messages", "files") for _, channel, _ in saved.pending_writes or ())
+    written = {channel for _, channel, _ in saved.pending_writes or ()}
+    return any(not name.startswith("__") for name in written) and (
+        or_paused or "__interrupt__" not in written
+    )
+
+
+def _as_input(supersteps: Supersteps) -> Supersteps | None:
+    """A plain update, as from the start: a run that goes on from it then answers the calls left open."""
+    match supersteps:
+        case [[(dict() as values, as_node, *_)]] if as_node in (None, START):
+            return [[StateUpdate(values, START)]]
+    return None
 
 
 def _check_updates(supersteps: Supersteps) -> None:
     for updates in supersteps:
         for values, as_node, *_ in updates:
-            if as_node == "__copy__" and isinstance(values, list):
+            if as_node == _WITHOUT_WRITES and isinstance(values, list):
                 _check_updates([values])
             else:
                 several = isinstance(values, list) and any(isinstance(each, Command) for each in values)

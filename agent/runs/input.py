@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from langchain.agents.middleware.human_in_the_loop import Action
 from langchain.agents.middleware.todo import Todo
 from langchain_core.messages import RemoveMessage
 from langgraph.types import Command, Overwrite, Send
@@ -12,13 +13,16 @@ from agent import limits
 from agent.middleware.model.compaction import Summary
 from agent.middleware.model.prompt import Told
 from agent.runs.messages import cause, to_message, why_malformed
+from agent.tools.calls import EDITS
 
-# The state keys that our middleware reads. A client can write even the private ones.
+# The state keys that the middleware reads. A client can write even the private ones.
 SHAPES: dict[str, TypeAdapter[Any]] = {
     "conversation_summary": TypeAdapter(Summary),
     "memory_told": TypeAdapter(Told),
     "withheld_messages": TypeAdapter(list[str]),
     "todos": TypeAdapter(list[Todo]),
+    EDITS: TypeAdapter(dict[str, Action]),
+    "structured_response": TypeAdapter(Any),
 }
 
 _LANGGRAPH_KEYS = ("__", "branch:", "jump_to")
@@ -53,6 +57,15 @@ def check_input(given: Any) -> None:
             raise BadInputError("A command's update must be an object, or a list of [key, value] pairs")
         _check_update({pair[0]: pair[1]})
     return None
+
+
+def check_request(body: Mapping[str, Any]) -> None:
+    """The same for a request to the platform, which can then be refused before a run is made of it."""
+    check_input(body.get("input"))
+    if isinstance(body.get("values"), dict):
+        check_input(body["values"])
+    if isinstance(command := body.get("command"), dict):
+        check_input(Command(update=command.get("update")))
 
 
 def check_depth(value: Any) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired
 
-from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, convert_to_messages
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
@@ -10,6 +10,15 @@ from typing_extensions import TypedDict
 class _Call(TypedDict):
     name: str
     id: str
+
+
+class _Block(TypedDict):
+    type: NotRequired[str]
+    text: NotRequired[str]
+    reasoning: NotRequired[str]
+    mime_type: NotRequired[str | None]
+    base64: NotRequired[str | None]
+    url: NotRequired[str | None]
 
 
 class _Extras(TypedDict):
@@ -23,7 +32,7 @@ class _Extras(TypedDict):
     deepshelf_model_calls: NotRequired[int]
 
 
-_CALLS, _EXTRAS = TypeAdapter(list[_Call]), TypeAdapter(_Extras)
+_CALLS, _BLOCKS, _EXTRAS = TypeAdapter(list[_Call]), TypeAdapter(list[_Block]), TypeAdapter(_Extras)
 
 
 def to_message(given: Any) -> BaseMessage:
@@ -40,15 +49,35 @@ def why_malformed(message: BaseMessage) -> str | None:
         _EXTRAS.validate_python(message.additional_kwargs, strict=True)
         _EXTRAS.validate_python(message.response_metadata, strict=True)
         if isinstance(message, AIMessage):
-            _CALLS.validate_python([*message.tool_calls, *message.invalid_tool_calls], strict=True)
+            _CALLS.validate_python(message.tool_calls, strict=True)
             if len({call["id"] for call in message.tool_calls}) < len(message.tool_calls):
                 return "two of its tool calls have the same id"
-        for block in message.content_blocks if isinstance(message.content, list) else ():
-            if block["type"] == "text" and not isinstance(block.get("text"), str):
+        if isinstance(message.content, list):
+            _BLOCKS.validate_python(
+                [block for block in message.content if isinstance(block, dict)], strict=True
+            )
+            blocks = _BLOCKS.validate_python(message.content_blocks, strict=True)
+            if any(block["type"] == "text" and "text" not in block for block in blocks):
                 return "a text block has no text"
     except Exception as error:
         return cause(error)
     return None
+
+
+def sendable(message: AnyMessage) -> AnyMessage:
+    """The message itself, or only its words if it is malformed or has a role that services refuse."""
+    if message.type in ("human", "ai", "tool", "system") and not why_malformed(message):
+        return message
+    blocks = [message.content] if isinstance(message.content, str) else message.content
+    texts = [block if isinstance(block, str) else block.get("text") for block in blocks]
+    words = (
+        "\n".join(text for text in texts if isinstance(text, str)) or "[A malformed message was left out.]"
+    )
+    return (
+        AIMessage(words, id=message.id)
+        if isinstance(message, AIMessage)
+        else HumanMessage(words, id=message.id)
+    )
 
 
 def cause(error: Exception) -> str:

@@ -6,8 +6,14 @@ import random
 CALL = {"name": "ls", "args": {"path": "/"}, "id": "c1"}
 MESSAGES = [
     {"role": "user", "content": "hello", "id": "m1", "name": "ann"},
-    {"role": "user", "content": [{"type": "text", "text": "hi"}, {"type": "image_url", "image_url": {"url": "x"}}]},
-    {"role": "user", "content": [{"type": "file", "base64": "aGk=", "mime_type": "text/plain", "filename": "a.txt"}]},
+    {
+        "role": "user",
+        "content": [{"type": "text", "text": "hi"}, {"type": "image_url", "image_url": {"url": "x"}}],
+    },
+    {
+        "role": "user",
+        "content": [{"type": "file", "base64": "aGk=", "mime_type": "text/plain", "filename": "a.txt"}],
+    },
     {"role": "user", "content": [{"type": "image", "base64": "aGk=", "mime_type": "image/png"}]},
     {"role": "user", "content": "long", "additional_kwargs": {"lc_evicted_to": "/conversation_history/a.md"}},
     {"role": "assistant", "content": "", "tool_calls": [CALL, CALL | {"id": "c2", "name": "send_email"}]},

@@ -9,6 +9,7 @@ from langchain.agents.middleware import AgentState
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from agent import prompts
@@ -36,7 +37,7 @@ _SUMMARY_TOKENS = 3000
 class Summary(TypedDict):
     last_message: str | None  # the id of the newest message that it stands for
     text: str
-    archives: list[str]
+    archives: Annotated[list[str], Field(min_length=1)]
 
 
 class CompactionState(AgentState[Any]):

@@ -2,59 +2,81 @@
 
 import operator
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from deepagents.middleware.patch_tool_calls import PatchToolCallsMiddleware
-from langchain.agents.middleware import AgentState
+from langchain.agents.middleware import AgentMiddleware, AgentState
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage, ToolMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import Runtime
 
+from agent.runs.messages import sendable
 from agent.vfs.workers import off_loop
 
 # From a reply and the id of one of its calls to what became of that call.
 Inquiry = Callable[[AIMessage, str], str]
 
 
-class Repair(PatchToolCallsMiddleware):
-    """Answers tool calls that a stopped run left open, and gives every message an id.
+class Repair(AgentMiddleware[Any, Any, Any]):
+    """A model's service refuses a whole thread over one malformed message, or one call without its result.
 
-    Input such as `("user", "hello")` arrives without one, and summaries and memory notes refer to ids.
+    It also gives every message an id, since summaries and memory notes refer to ids.
     """
 
-    name = "PatchToolCallsMiddleware"
+    name = "PatchToolCallsMiddleware"  # so that it takes the stock one's place
 
     def __init__(self, inquiries: Mapping[str, Inquiry]) -> None:
         """`inquiries` is for tools that may have had their effect: "did not complete" invites a repeat."""
         self._inquiries = inquiries
 
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
-        patched = super().before_agent(state, runtime)
-        messages = patched["messages"][1:] if patched else state["messages"]
-        answered = {message.tool_call_id for message in state["messages"] if isinstance(message, ToolMessage)}
-        mended, reply = [], AIMessage("")
-        for message in messages:
+        messages = state["messages"]
+        exchanges: list[list[AnyMessage]] = [[]]
+        for message in map(sendable, messages):
             if isinstance(message, AIMessage):
-                reply = message
-            elif isinstance(message, ToolMessage):
-                message = self._mend_result(message, reply, answered)
-            mended.append(message if message.id else message.model_copy(update={"id": str(uuid.uuid4())}))
-        if patched is None and all(map(operator.is_, mended, messages)):
+                exchanges.append([])
+            exchanges[-1].append(message if message.id else message.model_copy(update={"id": _new_id()}))
+        mended = [message for exchange in exchanges for message in self._paired(exchange)]
+        if len(mended) == len(messages) and all(map(operator.is_, mended, messages)):
             return None
         return {"messages": [RemoveMessage(id=REMOVE_ALL_MESSAGES), *mended]}
 
     async def abefore_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
         return await off_loop(self.before_agent, state, runtime)
 
-    def _mend_result(self, result: ToolMessage, reply: AIMessage, answered: set[str]) -> AnyMessage:
-        if all(call["id"] != result.tool_call_id for call in (*reply.tool_calls, *reply.invalid_tool_calls)):
-            # A result without a call makes the model's service refuse the whole thread.
-            return HumanMessage(result.content, id=result.id)
-        if result.tool_call_id in answered:
-            return result
-        if inquire := self._inquiries.get(result.name or ""):
-            return result.model_copy(update={"content": inquire(reply, result.tool_call_id)})
-        return result.model_copy(
-            update={"content": f"Error: {result.text} Check its effect before you repeat it."}
-        )
+    def _paired(self, exchange: Sequence[AnyMessage]) -> list[AnyMessage]:
+        """A reply, one result for each of its calls, then whatever else came before the next reply."""
+        if not exchange or not isinstance(reply := exchange[0], AIMessage):
+            return list(map(_no_result, exchange))
+        waiting = {call["id"]: call["name"] for call in (*reply.tool_calls, *reply.invalid_tool_calls)}
+        results: list[AnyMessage] = []
+        others = []
+        for message in exchange[1:]:
+            if isinstance(message, ToolMessage) and message.tool_call_id in waiting:
+                del waiting[message.tool_call_id]
+                results.append(message)
+            else:
+                others.append(_no_result(message))
+        results += [
+            self._answer(reply, call_id, name or "unknown") for call_id, name in waiting.items() if call_id
+        ]
+        return [reply, *results, *others]
+
+    def _answer(self, reply: AIMessage, call_id: str, name: str) -> ToolMessage:
+        if inquire := self._inquiries.get(name):
+            text = inquire(reply, call_id)
+        else:
+            text = (
+                f"Error: The call of {name} did not complete; it may have been cancelled or interrupted. "
+                "Check its effect before you repeat it."
+            )
+        return ToolMessage(text, name=name, tool_call_id=call_id, status="error", id=_new_id())
+
+
+def _no_result(message: AnyMessage) -> AnyMessage:
+    """A result without a call is kept as text."""
+    return HumanMessage(message.content, id=message.id) if isinstance(message, ToolMessage) else message
+
+
+def _new_id() -> str:
+    return str(uuid.uuid4())

@@ -1,0 +1,120 @@
+"""Holds the platform's own routes to our limits, before the server parses or stores a request."""
+
+import json
+from typing import Any
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from agent import limits
+from agent.runs.input import BadInputError, InputTooLargeError, check_depth, check_request
+from agent.vfs.workers import off_loop
+
+_PLATFORM = ("threads", "runs", "assistants", "store", "mcp", "a2a")
+# The fields that carry messages and files. All the others share the limit on metadata.
+_CONTENT = ("input", "command", "values", "supersteps", "initial_state", "params", "value")
+_QUICK_BYTES = 64 * 1024
+
+
+class RequestLimits:
+    """`only_our_graph` adds the checks on what input holds, which another graph's input need not pass."""
+
+    def __init__(self, app: ASGIApp, only_our_graph: bool) -> None:
+        self._app = app
+        self._only_our_graph = only_our_graph
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope.get("path", "").removeprefix(scope.get("root_path", "")).strip("/")
+        if scope["type"] != "http" or scope["method"] == "GET" or path.partition("/")[0] not in _PLATFORM:
+            return await self._app(scope, receive, send)
+        read = refused = False
+
+        # Only once the route asks for the body, so that the server's sign-in comes first.
+        async def checked_receive() -> Message:
+            nonlocal read, refused
+            if read:
+                return {"type": "http.disconnect"} if refused else await receive()
+            read = True
+            try:
+                return await self._read(scope, receive, path)
+            except BadInputError as error:
+                refused = True
+                status, code = (
+                    (413, "too_large") if isinstance(error, InputTooLargeError) else (422, "invalid")
+                )
+                await JSONResponse({"detail": str(error), "code": code}, status)(scope, receive, send)
+                return {"type": "http.disconnect"}
+
+        async def send_unless_refused(message: Message) -> None:
+            if not refused:
+                await send(message)
+
+        try:
+            await self._app(scope, checked_receive, send_unless_refused)
+        except Exception:
+            if not refused:
+                raise
+
+    async def _read(self, scope: Scope, receive: Receive, path: str) -> Message:
+        declared = Headers(scope=scope).get("content-length", "")
+        _check_size(int(declared) if declared.isdecimal() else 0)
+        pieces, size, more = [], 0, True
+        while more:
+            message = await receive()
+            if message["type"] != "http.request":
+                return message
+            pieces.append(message.get("body", b""))
+            _check_size(size := size + len(pieces[-1]))
+            more = message.get("more_body", False)
+        body = b"".join(pieces)
+        pieces.clear()
+        self._check(body, path) if size < _QUICK_BYTES else await off_loop(self._check, body, path)
+        return {"type": "http.request", "body": body}
+
+    def _check(self, body: bytes, path: str) -> None:
+        if _has_too_many_values(body):
+            raise InputTooLargeError(f"The request holds more than {limits.REQUEST_VALUES:,} JSON values")
+        try:
+            parsed = json.loads(body)
+        except RecursionError as error:
+            raise InputTooLargeError(
+                f"The input is nested more than {limits.INPUT_DEPTH} levels deep"
+            ) from error
+        except ValueError:
+            return  # the server says what is wrong with it
+        check_depth(parsed)
+        for request in parsed if isinstance(parsed, list) else [parsed]:
+            if isinstance(request, dict):
+                _check_metadata(request)
+                if self._only_our_graph and not path.endswith(("/search", "/count")):
+                    check_request(request)
+
+
+def _check_size(size: int) -> None:
+    if size > limits.REQUEST_BYTES:
+        raise InputTooLargeError(f"The request is over the limit of {limits.REQUEST_BYTES // limits.MB} MB")
+
+
+def _check_metadata(request: dict[str, Any]) -> None:
+    sizes = {
+        name: len(json.dumps([name, value], ensure_ascii=False).encode(errors="replace"))
+        for name, value in request.items()
+        if name not in _CONTENT
+    }
+    if sum(sizes.values()) > limits.METADATA_BYTES:
+        raise InputTooLargeError(
+            f"{max(sizes, key=sizes.__getitem__)[:80]} is too large: a request's metadata, config, context "
+            f"and other options may have {limits.METADATA_BYTES // limits.MB} MB together"
+        )
+
+
+def _has_too_many_values(body: bytes) -> bool:
+    """Counted without parsing, since `[],` takes twenty times its size in memory."""
+    if len(body) <= limits.REQUEST_VALUES:
+        return False
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > 4 * limits.REQUEST_VALUES:  # a key and a value have four
+        return True
+    outside_strings = b"".join(unescaped.split(b'"')[::2])
+    return sum(map(outside_strings.count, (b",", b"[", b"{"))) > limits.REQUEST_VALUES
