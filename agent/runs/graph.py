@@ -25,7 +25,8 @@ _WITHOUT_WRITES = "__copy__"  # the node that copies a checkpoint, leaving its p
 
 def guarded(graph: Graph) -> Graph:
     fields = {name: value for name, value in vars(graph).items() if name != "__orig_class__"}
-    return GuardedGraph(**fields | {"channels": forgiving(graph.channels)})
+    fields["channels"] = forgiving(graph.channels)
+    return GuardedGraph(**fields)
 
 
 class GuardedGraph(Graph):

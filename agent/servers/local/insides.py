@@ -16,6 +16,7 @@ DELETE_RUN = f"{_OPS}:Runs.delete"
 END_RUN = f"{_OPS}:Threads.set_joint_status"
 AWAIT_CANCELLATION = f"{_OPS}:listen_for_cancellation"
 WORK = "langgraph_api.worker:worker"
+CHECKPOINT_TRACKER = "langgraph_api.worker:RunCheckpointTracker"
 ATTEMPTS = "langgraph_runtime_inmem.database:GLOBAL_RETRY_COUNTER"
 
 CREATE_THREAD = f"{_OPS}:Threads.put"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastapi import FastAPI
 
-from agent.servers.local import insides
+from agent.servers.local import insides, record_values
 from agent.servers.local.deletion import Deletion
 from agent.servers.local.queue import Queue
 from agent.settings import Settings
@@ -62,3 +62,4 @@ def _install_queue(runs_per_user: int) -> None:
     queue = Queue(runs_per_user)
     Deletion(queue).install()
     queue.install()
+    record_values.install()
