@@ -2,6 +2,7 @@
 
 import functools
 import os
+import ssl
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -33,13 +34,15 @@ class RefusedError(CommandError):
 
 
 def open_http(url: str, key: str | None, seconds: float) -> httpx.Client:
+    secure = url.lower().startswith("https")
     return httpx.Client(
         base_url=url,
         headers={"Authorization": f"Bearer {key}"} if key else {},
         timeout=httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
         # A proxy cannot reach this machine's loopback, and has no need to see the key.
         trust_env=not is_loopback(urlsplit(url).hostname),
-        verify=httpx.create_ssl_context() if url.lower().startswith("https") else True,
+        # Plain HTTP needs no certificates, and loading them takes longer than most requests.
+        verify=httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
     )
 
 
