@@ -10,6 +10,11 @@ import trustme
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
+# Imports and graph builds make many objects and little garbage.
+gc.set_threshold(50_000)
+
+SLOW_FIXTURES = {"browser", "database", "office", "team_cluster"}
+
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = ["tests.support.assistant", "tests.support.shared_servers", "tests.support.stores"]
 
@@ -44,8 +49,10 @@ def pytest_collection_finish():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """`make test` needs nothing but Python."""
     for item in items:
-        if {"browser", "team_cluster"}.intersection(item.fixturenames):
+        cases = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if SLOW_FIXTURES.intersection(item.fixturenames) or "postgres" in cases:
             item.add_marker(pytest.mark.slow)
 
 

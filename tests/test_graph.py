@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.servers import dev
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def server():

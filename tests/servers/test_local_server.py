@@ -12,6 +12,8 @@ from tests.support.servers import Server, environment, serve
 from tests.support.services import free_port
 from tests.support.turns import eventually, unique
 
+pytestmark = pytest.mark.slow
+
 STUDIO = "https://smith.langchain.com"
 
 
@@ -135,7 +137,6 @@ def test_deleting_a_run_undoes_it_in_its_thread_but_not_in_a_copy(server):
     assert "second" in typed(client, copy, "read_file /workspace/b.md")
 
 
-@pytest.mark.slow
 def test_it_opens_the_page_and_stops_quietly_on_ctrl_c(tmp_path):
     browser, opened, port = tmp_path / "browser", tmp_path / "opened", free_port()
     browser.write_text(f'#!/bin/sh\necho "$1" > "{opened}"\n')

@@ -28,6 +28,7 @@ def assert_files_are_whole(http):
 
 @pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
+@pytest.mark.slow
 def test_a_data_folder_and_an_export_open_whole(sample, storage, tmp_path):
     unpack(sample / storage, tmp_path / "old")
     settings = TEAM_ENV | {"DEEPSHELF_STORAGE": storage}

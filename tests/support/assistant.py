@@ -69,7 +69,8 @@ def model(monkeypatch):
         yield fake
 
 
-@pytest.fixture(params=["invoke", "ainvoke"])
+# Servers use `ainvoke`. The second pass, for programs that use the library, is left to `make test-all`.
+@pytest.fixture(params=[pytest.param("invoke", marks=pytest.mark.slow), "ainvoke"])
 def start(request, model, monkeypatch):
     """Builds an assistant from `build_agent`'s options and settings such as `STORAGE="disk"`."""
 
