@@ -1,5 +1,6 @@
 import gc
 import os
+import re
 import sys
 
 import pytest
@@ -51,8 +52,8 @@ def pytest_collection_finish():
 def pytest_collection_modifyitems(items):
     """`make test` needs nothing but Python."""
     for item in items:
-        cases = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if SLOW_FIXTURES.intersection(item.fixturenames) or "postgres" in cases:
+        case = item.name.partition("[")[2]
+        if SLOW_FIXTURES.intersection(item.fixturenames) or re.search(r"\bpostgres\b|PostgreSQL", case):
             item.add_marker(pytest.mark.slow)
 
 

@@ -110,6 +110,7 @@ def test_a_damaged_database_or_an_unusable_folder_fails(doctor):
     assert "Cannot lock" in doctor("locks", "fail")
 
 
+@pytest.mark.slow
 def test_the_lock_database_is_tried(doctor):
     with postgres() as database:
         doctor("locks", "ok", {"DEEPSHELF_LOCK_URL": database.new_database()})
