@@ -47,6 +47,13 @@ class Settings:
     url: str
     key: str | None = field(repr=False)
     runs_per_user: int = 10
+    models: tuple[str, ...] = ()
+    mcp_config: Path | None = None
+
+    @property
+    def allowed_models(self) -> tuple[str, ...]:
+        """Those that a run's context may choose."""
+        return tuple(dict.fromkeys((self.model, *self.models)))
 
     @property
     def has_sign_in(self) -> bool:
@@ -75,6 +82,8 @@ def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
         url=(env.url("DEEPSHELF_URL", _WEB) or f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/"),
         key=env.text("DEEPSHELF_KEY"),
         runs_per_user=env.number("DEEPSHELF_RUNS_PER_USER") or 10,
+        models=tuple(filter(None, re.split(r"[\s,，]+", env.text("DEEPSHELF_MODELS") or ""))),
+        mcp_config=Path(path).expanduser().absolute() if (path := env.text("DEEPSHELF_MCP_CONFIG")) else None,
     )
     oidc = (settings.jwks_url, settings.jwt_issuer, settings.jwt_audience)
     if any(oidc) and not all(oidc):

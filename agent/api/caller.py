@@ -1,7 +1,7 @@
 """Sign-in for a route: give it a parameter `caller: Caller`.
 
-Routes sign in by themselves because the platform's `enable_custom_route_auth` would close `/ui` on
-Aegra, and leaves every path that starts with `/ui` open elsewhere.
+Routes ask the server's hook by themselves because the platform's `enable_custom_route_auth` would
+close `/ui` on Aegra, and leaves every path that starts with `/ui` open elsewhere.
 """
 
 from dataclasses import dataclass
@@ -12,13 +12,24 @@ from fastapi.security import HTTPBearer
 from langgraph.store.base import BaseStore
 from langgraph_sdk import Auth
 from langgraph_sdk.client import LangGraphClient
+from starlette.authentication import AuthenticationError
 
-from agent.auth.credentials import authenticate
-from agent.servers import platform_store
+from agent.identity import LOCAL
+from agent.servers import NoUserError, platform_store, run_user
+from agent.servers.hook import RuledAuth, ask_server, named_hook
 from agent.servers.loopback import loopback_client
 
 # Only tells the OpenAPI page to ask for a key.
 _BEARER = HTTPBearer(auto_error=False, description="An API key or an OIDC token.")
+_ABOUT_THIS_REQUEST = (
+    b"content-",
+    b"transfer-encoding",
+    b"expect",
+    b"accept",
+    b"if-",
+    b"range",
+    b"last-event-id",
+)
 
 
 @dataclass(frozen=True)
@@ -30,16 +41,35 @@ class SignedIn:
 
 
 async def signed_in(request: Request, _: Annotated[object, Depends(_BEARER)]) -> SignedIn:
-    headers = {
-        name: request.headers[name] for name in ("authorization", "x-api-key") if name in request.headers
-    }
     try:
-        user = await authenticate(headers)
-    except Auth.exceptions.HTTPException as error:
-        raise HTTPException(error.status_code, error.detail, error.headers) from error
-    # Keys and tokens are ASCII, so a header that is not played no part, and httpx would refuse it.
-    client = loopback_client(request.app, {name: value for name, value in headers.items() if value.isascii()})
-    return SignedIn(user["identity"], user["display_name"], await platform_store(), client)
+        user, name = await _identify(request)
+    except (Auth.exceptions.HTTPException, AuthenticationError, NoUserError) as error:
+        raise sign_in_failure(error) from error
+    # A developer's hook may read any header, a cookie included.
+    headers = [pair for pair in request.headers.raw if not pair[0].startswith(_ABOUT_THIS_REQUEST)]
+    return SignedIn(user, name, await platform_store(), loopback_client(request.app, headers))
+
+
+def sign_in_failure(error: Exception) -> HTTPException:
+    """With the status that the hook gave, which the servers would turn into 401 or 500."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, Auth.exceptions.HTTPException):
+            return HTTPException(cause.status_code, cause.detail, cause.headers)
+        cause = cause.__cause__
+    return HTTPException(getattr(error, "status_code", 401), getattr(error, "detail", str(error)))
+
+
+async def _identify(request: Request) -> tuple[str, str]:
+    hook = named_hook()
+    if isinstance(hook, RuledAuth):
+        found = await hook.identify(request.headers)
+        return found["identity"], found["display_name"]
+    user = await ask_server(request) if hook else None
+    if not getattr(user, "is_authenticated", False):
+        return run_user(None), LOCAL
+    # Not its display name, which need not be one person's alone.
+    return run_user(user), user.identity or LOCAL
 
 
 Caller = Annotated[SignedIn, Depends(signed_in)]

@@ -1,5 +1,6 @@
 """Closes the ways into a server that sign-in does not cover. It sees the platform's routes too."""
 
+import logging
 from collections.abc import Collection
 from urllib.parse import urlsplit
 
@@ -7,18 +8,28 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from agent.servers.hook import is_bare, named_hook
 from agent.servers.platform import is_development_server, is_embedded, is_local, is_loopback
-from agent.servers.users import sign_in_settings
+from agent.servers.users import has_sign_in
 
+logger = logging.getLogger(__name__)
+
+_NO_RULES = (
+    "`auth` in langgraph.json names no hook made with agent.build_auth, so Deepshelf's rules are off: unless "
+    "the hook has its own, a user can reach everyone's threads, and all files through the store API."
+)
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _PAGES = ("/ui", "/ui/", "/docs")
 
 
 class Gate:
     def __init__(self, app: ASGIApp, origins: Collection[str]) -> None:
+        # The server makes this as it starts, once it can load the hook.
+        if is_bare(hook := named_hook()) or (hook is None and not is_local()):
+            logger.warning(_NO_RULES)
         self._app = app
         self._origins = origins
-        self._is_open = is_local() and not sign_in_settings().has_sign_in
+        self._is_open = is_local() and not has_sign_in()
         self._is_development = is_development_server()
         # The development server has routes without sign-in that show any thread, erase them all, and
         # deploy the folder. The last is Studio's button, which only `langgraph dev` has a use for.

@@ -1,24 +1,42 @@
-"""An app with no routes yet, set up to behave the same on every server."""
+"""The routes and the page as an app, set up to behave the same on every server."""
 
 from importlib.metadata import version
 
-from fastapi import FastAPI, HTTPException
+from deepagents.backends.protocol import BackendProtocol
+from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exception_handlers import http_exception_handler
+from langgraph_sdk import Auth
 
+from agent.api import page
+from agent.api.caller import sign_in_failure
 from agent.api.gate import Gate
 from agent.api.request_limits import RequestLimits
+from agent.api.routes import account, archive, chat, files, revisions, search
 from agent.servers.adapt import adapt
-from agent.servers.config import server_config
+from agent.servers.config import running_config
 from agent.settings import load_settings
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.mounts import build_backend
 
 
-def new_app() -> FastAPI:
+def build_app(backend: BackendProtocol | None = None) -> FastAPI:
+    """Deepshelf's routes and page, for `http.app` in `langgraph.json`. Give it the graph's `backend`."""
     # A bad setting stops the server now, rather than failing each request.
     settings = load_settings()
     app = FastAPI(title="Deepshelf", version=version("deepshelf"))
+    app.state.filesystem = backend if isinstance(backend, Filesystem) else build_backend(default=backend)
     adapt(app, settings)
-    app.add_middleware(RequestLimits, only_our_graph=len(server_config()["graphs"]) == 1)
-    app.add_middleware(Gate, origins=server_config()["http"].get("cors", {}).get("allow_origins", []))
+    app.add_middleware(RequestLimits, only_our_graph=len(running_config()["graphs"]) <= 1)
+    app.add_middleware(Gate, origins=running_config()["http"].get("cors", {}).get("allow_origins", []))
     # Aegra would otherwise put in its own handler, whose errors have no `detail`.
-    app.exception_handler(HTTPException)(http_exception_handler)
+    app.exception_handler(HTTPException)(_refuse)
+    app.exception_handler(Auth.exceptions.HTTPException)(_refuse)
+    for module in (files, revisions, search, archive, account, chat, page):
+        app.include_router(module.router)
     return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if not isinstance(error, HTTPException) or (error.status_code == 401 and error.__cause__):
+        error = sign_in_failure(error)
+    return await http_exception_handler(request, error)

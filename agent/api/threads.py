@@ -11,13 +11,13 @@ from fastapi import HTTPException
 from langgraph_sdk.errors import ConflictError, NotFoundError, UnprocessableEntityError
 
 from agent.api.caller import SignedIn
+from agent.servers.config import graph_id
 from agent.settings import load_settings
 from agent.vfs.locks import store_lock
 from agent.vfs.workers import off_loop
 
 T = TypeVar("T")
 
-GRAPH = "agent"
 RUN_PENDING = "A run is in progress in this thread. Wait until it ends, or cancel it, then try again."
 APPROVAL_PENDING = "This thread is waiting for an approval. Approve or reject it first, then try again."
 
@@ -38,6 +38,8 @@ class OwnThread:
     caller: SignedIn
     id: str
     has_graph: bool
+    # The one that last ran here, or that the thread was made for.
+    assistant_id: str | None = None
 
     @classmethod
     async def find(cls, caller: SignedIn, thread_id: str) -> "OwnThread":
@@ -46,7 +48,8 @@ class OwnThread:
             with suppress(NotFoundError, UnprocessableEntityError):
                 found = await caller.client.threads.get(thread_id)
                 # The platform's spelling of the id, which is the one that runs use.
-                return cls(caller, found["thread_id"], bool((found["metadata"] or {}).get("graph_id")))
+                about = found["metadata"] or {}
+                return cls(caller, found["thread_id"], bool(about.get("graph_id")), about.get("assistant_id"))
         raise HTTPException(404, f"You have no thread {thread_id[:80]!r}. POST /create_context makes one.")
 
     async def snapshot(self) -> Snapshot:
@@ -78,7 +81,7 @@ class OwnThread:
     async def update_files(self, changes: dict[str, Any]) -> None:
         threads = self.caller.client.threads
         if not self.has_graph:
-            await threads.update(self.id, metadata={"graph_id": GRAPH})
+            await threads.update(self.id, metadata={"graph_id": graph_id()})
         try:
             await threads.update_state(self.id, {"files": changes}, as_node="__start__")
         except ConflictError as error:

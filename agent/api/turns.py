@@ -11,7 +11,7 @@ from langgraph_sdk.schema import RunCreateMetadata, StreamMode, StreamPart
 
 from agent.api.approvals import Decision, pending, resume_with
 from agent.api.events import Event, Narrator
-from agent.api.threads import APPROVAL_PENDING, GRAPH, RUN_PENDING, OwnThread
+from agent.api.threads import APPROVAL_PENDING, RUN_PENDING, OwnThread
 
 # The event loop keeps only weak references to tasks.
 _FOLLOWERS: set[asyncio.Task[None]] = set()
@@ -22,7 +22,8 @@ class Turn:
 
     _narrator: Narrator
 
-    def __init__(self, thread: OwnThread) -> None:
+    def __init__(self, thread: OwnThread, assistant_id: str) -> None:
+        self._assistant_id = assistant_id
         self._thread = thread
         self._runs = thread.caller.client.runs
         self._run_id: asyncio.Future[str] = asyncio.get_running_loop().create_future()
@@ -71,7 +72,7 @@ class Turn:
         modes: list[StreamMode] = ["updates", "messages-tuple"] if tokens else ["updates"]
         stream = self._runs.stream(
             self._thread.id,
-            GRAPH,
+            self._assistant_id,
             stream_mode=modes,
             multitask_strategy="reject",
             on_disconnect="continue",

@@ -5,7 +5,7 @@ import hmac
 import logging
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import jwt
 from langgraph_sdk import Auth
@@ -29,24 +29,35 @@ _CLOCK_SKEW_SECONDS = 30
 
 
 async def authenticate(headers: Mapping[Any, Any]) -> Auth.types.MinimalUserDict:
-    """The caller, under the opaque id: Aegra files the store API's items under whatever this returns."""
     settings = sign_in_settings()
     if not settings.has_sign_in:
         if not is_local():
-            raise _refusal(NO_SIGN_IN)
+            raise refusal(NO_SIGN_IN)
         return {"identity": LOCAL, "display_name": LOCAL}
     secret = _secret(headers)
-    name = _key_holder(secret, settings) or await _token_subject(secret, settings)
+    return known_as(_key_holder(secret, settings) or await _token_subject(secret, settings))
+
+
+def known_as(name: str) -> Auth.types.MinimalUserDict:
+    """Under the opaque id: Aegra files the store API's items under the identity."""
     return {"identity": user_id(name), "display_name": name}
 
 
-def _secret(headers: Mapping[Any, Any]) -> str:
+def is_name(name: object) -> TypeGuard[str]:
+    return isinstance(name, str) and bool(name.strip()) and not unstorable(name)
+
+
+def as_text(headers: Mapping[Any, Any]) -> dict[str, str]:
     # LangGraph's server passes bytes and Aegra passes text.
-    found = {_text(name).lower(): _text(value).strip() for name, value in headers.items()}
+    return {_text(name).lower(): _text(value).strip() for name, value in headers.items()}
+
+
+def _secret(headers: Mapping[Any, Any]) -> str:
+    found = as_text(headers)
     scheme, _, bearer = found.get("authorization", "").partition(" ")
     secret = bearer.strip() if scheme.lower() == "bearer" else found.get("x-api-key", "")
     if not secret:
-        raise _refusal("Sign in: send your key or token as `Authorization: Bearer ...`, or as `x-api-key`.")
+        raise refusal("Sign in: send your key or token as `Authorization: Bearer ...`, or as `x-api-key`.")
     return secret
 
 
@@ -62,7 +73,7 @@ def _key_holder(secret: str, settings: Settings) -> str | None:
 
 async def _token_subject(token: str, settings: Settings) -> str:
     if not settings.jwks_url or token.count(".") != 2:
-        raise _refusal("This server does not know that key.")
+        raise refusal("This server does not know that key.")
     try:
         key = await asyncio.to_thread(_signing_key, settings.jwks_url, token)
         claims = jwt.decode(
@@ -76,10 +87,10 @@ async def _token_subject(token: str, settings: Settings) -> str:
         )
     except jwt.PyJWTError as error:
         reason = str(error).encode("ascii", "replace").decode()[:200]
-        raise _refusal(f"The token was refused: {reason}.") from error
+        raise refusal(f"The token was refused: {reason}.") from error
     subject = claims["sub"]
-    if not isinstance(subject, str) or not subject.strip() or unstorable(subject):
-        raise _refusal("The token was refused: its `sub` claim is not a name.")
+    if not is_name(subject):
+        raise refusal("The token was refused: its `sub` claim is not a name.")
     return subject
 
 
@@ -88,9 +99,18 @@ def _signing_key(url: str, token: str) -> jwt.PyJWK:
     try:
         provider.get_signing_keys()
     except (jwt.PyJWTError, OSError, ValueError) as error:
-        logger.warning("Cannot get signing keys from DEEPSHELF_JWKS_URL: %s", error)
-        raise _refusal("The server cannot get signing keys from DEEPSHELF_JWKS_URL. Try again.") from error
-    return provider.get_signing_key_from_jwt(token)
+        raise _outage(error) from error
+    try:
+        return provider.get_signing_key_from_jwt(token)
+    except (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, OSError, ValueError) as error:
+        raise _outage(error) from error
+
+
+def _outage(error: Exception) -> Auth.exceptions.HTTPException:
+    """Not 401, on which a client would throw away a good token."""
+    logger.warning("Cannot get signing keys from DEEPSHELF_JWKS_URL: %s", error)
+    detail = "The server cannot get signing keys from DEEPSHELF_JWKS_URL. Try again."
+    return Auth.exceptions.HTTPException(503, detail, {"Retry-After": "10"})
 
 
 @lru_cache(maxsize=1)
@@ -100,5 +120,5 @@ def _provider(url: str) -> jwt.PyJWKClient:
     return jwt.PyJWKClient(url, timeout=10, headers={"User-Agent": "deepshelf"})
 
 
-def _refusal(detail: str) -> Auth.exceptions.HTTPException:
+def refusal(detail: str) -> Auth.exceptions.HTTPException:
     return Auth.exceptions.HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})

@@ -1,10 +1,15 @@
 """What a signed-in user may do with threads, runs, crons and assistants."""
 
+import uuid
 from typing import Any
 
 from langgraph_sdk import Auth
 
+from agent.servers.config import running_config
 from agent.servers.users import NoUserError, run_user
+
+# Both servers derive the id of a graph's own assistant from its name and this.
+_GRAPHS = uuid.UUID("6ba7b821-9dad-11d1-80b4-00c04fd430c8")
 
 
 def forbidden(detail: str) -> Auth.exceptions.HTTPException:
@@ -36,7 +41,14 @@ async def own_only(ctx: Auth.types.AuthContext, value: Any) -> dict[str, Any]:
     return mine
 
 
-async def read_assistants_only(ctx: Auth.types.AuthContext, value: Any) -> None:
-    owner_of(ctx)
-    if ctx.action not in ("read", "search"):
-        raise forbidden("The assistant is shared. To change it for yourself, edit /memories/instructions.md.")
+async def own_assistants(ctx: Auth.types.AuthContext, value: Any) -> dict[str, Any]:
+    """A user's own, and to read, those that the server made for its graphs."""
+    if ctx.action in ("read", "search"):
+        return {"$or": [{"owner": owner_of(ctx)}, {"created_by": "system"}]}
+    if "created_by" in (value.get("metadata") or {}):
+        # The server lets anyone run an assistant that claims to be its own.
+        raise forbidden("Only the server sets metadata.created_by. Leave it out.")
+    shared = {str(uuid.uuid5(_GRAPHS, name)) for name in running_config()["graphs"]}
+    if str(value.get("assistant_id")) in shared:
+        raise forbidden("That assistant is shared, and cannot be changed. Create one of your own.")
+    return await own_only(ctx, value)

@@ -1,12 +1,15 @@
 """`deepshelf serve`."""
 
+import os
+import sys
 import webbrowser
+from pathlib import Path
 from typing import Any
 
 import click
 
 from agent.servers import load_env_file
-from agent.servers.config import server_config
+from agent.servers.config import read_config, server_config
 from agent.servers.platform import is_loopback
 from agent.servers.start.launch import Address, StartError
 from agent.settings import DEFAULT_PORT, Settings, load_settings
@@ -20,15 +23,31 @@ from agent.settings import DEFAULT_PORT, Settings, load_settings
 @click.option("--no-browser", is_flag=True, help="Do not open the web page.")
 @click.option("--postgres", metavar="URL", help="With --redis: run as one process of a cluster.")
 @click.option("--redis", metavar="URL", help="The cluster's queue.")
-def serve(host: str, port: int, no_browser: bool, postgres: str | None, redis: str | None) -> None:
+@click.option("--config", "project", metavar="FILE", type=Path, help="Your own project's langgraph.json.")
+def serve(
+    host: str, port: int, no_browser: bool, postgres: str | None, redis: str | None, project: Path | None
+) -> None:
     """Run the assistant, its web page and its API."""
     if (postgres is None) != (redis is None):
         raise click.ClickException("A cluster needs both --postgres and --redis.")
     cluster = None if postgres is None or redis is None else (postgres, redis)
+    if project:
+        _enter(project)
     try:
-        start(server_config(), Address(host, port), cluster, open_browser=not no_browser)
+        start(server_config(project), Address(host, port), cluster, open_browser=not no_browser)
     except StartError as error:
         raise click.ClickException(str(error)) from error
+
+
+def _enter(project: Path) -> None:
+    """Takes a project's settings and makes its modules importable, as `langgraph dev` does."""
+    config, folder = read_config(project), project.absolute().parent
+    if isinstance(env := config.get("env", ".env"), str):
+        load_env_file(folder / env)
+    else:
+        os.environ.update({name: str(value) for name, value in env.items() if name not in os.environ})
+    places = [folder, *(folder / str(name) for name in config.get("dependencies", []))]
+    sys.path += [str(place) for place in places if place.is_dir()]
 
 
 def start(
@@ -36,13 +55,14 @@ def start(
 ) -> None:
     load_env_file()
     settings = load_settings()
-    if not is_loopback(address.host) and not settings.has_sign_in:
+    own_hook = config["auth"]["path"] not in (server_config()["auth"]["path"], "agent.auth:auth")
+    if not is_loopback(address.host) and not (settings.has_sign_in or own_hook):
         from agent.auth.credentials import NO_SIGN_IN
 
         raise StartError(NO_SIGN_IN)
 
     def ready() -> None:
-        click.echo(_summary(settings, address, "PostgreSQL" if cluster else str(settings.data_dir)))
+        click.echo(_summary(settings, address, "PostgreSQL" if cluster else str(settings.data_dir), own_hook))
         if open_browser:
             webbrowser.open(f"{address.url}/ui")
 
@@ -57,9 +77,9 @@ def start(
         run_embedded(config, address, settings, ready)
 
 
-def _summary(settings: Settings, address: Address, data: str) -> str:
+def _summary(settings: Settings, address: Address, data: str, own_hook: bool) -> str:
     ways = {"API keys": settings.api_keys, "OIDC": settings.jwks_url}
-    sign_in = " and ".join(way for way, is_on in ways.items() if is_on)
+    sign_in = "your project's hook" if own_hook else " and ".join(way for way, is_on in ways.items() if is_on)
     return "\n".join(
         [
             f"Deepshelf is ready at {address.url}/ui (Ctrl+C stops it)",

@@ -6,17 +6,19 @@ holds a response back until it is complete. This one goes through the whole app,
 
 import asyncio
 import contextvars
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 
 import httpx
 from langgraph_sdk.client import LangGraphClient
 from starlette.types import ASGIApp, Message
 
+HeaderTypes = Mapping[str, str] | Sequence[tuple[bytes, bytes]]
+
 # The event loop keeps only weak references to tasks.
 _RUNNING: set[asyncio.Future[None]] = set()
 
 
-def loopback_client(app: ASGIApp, headers: Mapping[str, str]) -> LangGraphClient:
+def loopback_client(app: ASGIApp, headers: HeaderTypes) -> LangGraphClient:
     """An SDK client with the rights that `headers` sign in to. It holds nothing that needs closing."""
     transport = _Transport(app)
     return LangGraphClient(

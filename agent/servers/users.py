@@ -27,16 +27,28 @@ def _parse(values: tuple[str, ...]) -> Settings:
     return load_settings(dict(zip(_SIGN_IN, values, strict=True)))
 
 
+def has_sign_in() -> bool:
+    """Whether this server tells users apart, by the settings or by a developer's hook."""
+    # Imported late, so that the command line starts quickly.
+    from agent.servers.hook import named_hook
+
+    if sign_in_settings().has_sign_in:
+        return True
+    hook = named_hook()
+    return hook is not None and not getattr(hook, "follows_settings", False)
+
+
 def run_user(user: object | None) -> str:
     """The storage id for `runtime.server_info.user`, or for a request's user."""
     identity = getattr(user, "identity", None)
     # Aegra makes everyone `anonymous` when the auth file fails to load.
     if identity and identity not in _UNVERIFIED and not (is_aegra() and identity == "anonymous"):
         return as_user_id(identity)
-    if is_deployment() or (is_local() and sign_in_settings().has_sign_in):
+    if is_deployment() or (is_local() and has_sign_in()):
         raise NoUserError(
             "Nobody is signed in, and this server keeps files only for signed-in users. "
-            "Send a key from DEEPSHELF_API_KEYS, or a token from the provider at DEEPSHELF_JWKS_URL."
+            "Send a key from DEEPSHELF_API_KEYS, a token from the provider at DEEPSHELF_JWKS_URL, "
+            "or what the hook under `auth` in langgraph.json asks for."
         )
     return LOCAL
 

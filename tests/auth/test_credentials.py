@@ -26,10 +26,10 @@ def bearer(secret):
     return {"authorization": f"Bearer {secret}"}
 
 
-async def refusal(headers):
+async def refusal(headers, status=401):
     with pytest.raises(Auth.exceptions.HTTPException) as caught:
         await authenticate(headers)
-    assert caught.value.status_code == 401
+    assert caught.value.status_code == status
     return caught.value.detail
 
 
@@ -106,13 +106,13 @@ async def test_a_malformed_token_is_not_blamed_on_the_provider(provider):
 @pytest.mark.parametrize("page", [b"<html>Sign in</html>", b'{"keys": []}', b"[]"])
 async def test_a_page_that_is_no_key_set_names_the_setting(page, provider):
     provider.page = page
-    assert "DEEPSHELF_JWKS_URL" in await refusal(bearer(provider.token("ann")))
+    assert "DEEPSHELF_JWKS_URL" in await refusal(bearer(provider.token("ann")), 503)
 
 
 async def test_keys_work_while_the_provider_is_down(provider, monkeypatch):
     monkeypatch.setenv("DEEPSHELF_JWKS_URL", f"http://127.0.0.1:{free_port()}/jwks.json")
     monkeypatch.setenv("DEEPSHELF_API_KEYS", "ann:k1")
-    assert "DEEPSHELF_JWKS_URL" in await refusal(bearer(provider.token("ben")))
+    assert "DEEPSHELF_JWKS_URL" in await refusal(bearer(provider.token("ben")), 503)
     assert (await authenticate(bearer("k1")))["display_name"] == "ann"
 
 

@@ -167,7 +167,7 @@ def test_a_cron_runs_as_the_user_who_made_it(team):
 
 def test_the_shared_assistant_can_be_read_but_not_changed(team):
     bob = team.http(BOB)
-    [assistant] = bob.post("/assistants/search", json={}).json()
+    [assistant] = bob.post("/assistants/search", json={"metadata": {"created_by": "system"}}).json()
     path = f"/assistants/{assistant['assistant_id']}"
     attempts = [
         bob.patch(path, json={"name": "mine"}),

@@ -31,10 +31,13 @@ def load(variable, key):
     return runpy.run_path(path)[name]
 
 http = TestClient(load("LANGGRAPH_HTTP", "app"))
+auth = load("LANGGRAPH_AUTH", "path")
+# The routes would ask the server for the hook, and here is no server.
+del os.environ["LANGGRAPH_AUTH"]
 print(json.dumps({
     "servers": [name for name in ("langgraph_api", "aegra_api") if importlib.util.find_spec(name)],
     "nodes": list(load("LANGSERVE_GRAPHS", "agent").nodes),
-    "auth": type(load("LANGGRAPH_AUTH", "path")).__name__,
+    "auth": type(auth).__name__,
     "page": http.get("/ui").status_code,
     "refusal": http.get("/files/memories/").json()["detail"],
     "skills": [path.parent.name for path in load_settings().skills_dir.glob("*/SKILL.md")],
@@ -104,7 +107,7 @@ def test_the_cloud_image_loads_graph_auth_routes_and_skills_without_extras(sourc
     loaded = json.loads(run(bin_ / "python", "-c", LOAD_IMAGE, cwd=tmp_path, env=env))
     assert loaded["servers"] == []
     assert {"model", "tools"} <= set(loaded["nodes"])
-    assert (loaded["auth"], loaded["page"]) == ("Auth", 200)
+    assert (loaded["auth"], loaded["page"]) == ("RuledAuth", 200)
     assert "DEEPSHELF_API_KEYS" in loaded["refusal"]
     assert {"meeting-notes", "send-email"} <= set(loaded["skills"])
 

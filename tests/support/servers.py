@@ -1,6 +1,7 @@
 """Real servers on free ports, each in a scratch folder of its own.
 
 `graph="/absolute/file.py:name"` runs that graph as `agent`, with the same sign-in and routes.
+`project=` is the path of another langgraph.json.
 """
 
 import json
@@ -130,7 +131,7 @@ def environment(env=None):
 
 
 @contextmanager
-def dev(env=None, *, graph=None):
+def dev(env=None, *, graph=None, project=None, program=None):
     """`langgraph dev` on the project's own langgraph.json, ten jobs at once."""
     with _scratch() as folder:
         config = json.loads((ROOT / "langgraph.json").read_text())
@@ -138,18 +139,19 @@ def dev(env=None, *, graph=None):
         (folder / "langgraph.json").write_text(json.dumps(config))
         (folder / "agent").symlink_to(ROOT / "agent")
         port = free_port()
-        command = [Path(sys.executable).with_name("langgraph"), "dev", "--port", str(port)]
+        command = [program or Path(sys.executable).with_name("langgraph"), "dev", "--port", str(port)]
         command += ["--no-browser", "--no-reload", "--n-jobs-per-worker", "10"]
-        with Server(command, port, env, folder) as server:
+        with Server(command, port, env, project.parent if project else folder) as server:
             yield server.wait_until_ready()
 
 
 @contextmanager
-def serve(env=None, data_dir=None, *, graph=None, program=None):
+def serve(env=None, data_dir=None, *, graph=None, program=None, project=None):
     """`deepshelf serve`. `program` is an installed `deepshelf` to run instead of the checkout's."""
     env = dict(env or {}) | ({"DEEPSHELF_DATA_DIR": data_dir} if data_dir else {})
     port = free_port()
     command = [program, *_options(port)] if program else _command(sys.executable, port, graph)
+    command += ["--config", project] if project else []
     with _scratch() as folder, Server(command, port, env, folder) as server:
         yield server.wait_until_ready()
 
@@ -163,7 +165,7 @@ def needs_cluster():
 
 
 @contextmanager
-def cluster(env=None, processes=2, *, graph=None):
+def cluster(env=None, processes=2, *, graph=None, project=None):
     """`deepshelf serve --postgres --redis`, all started at once on an empty database."""
     needs_cluster()
     with postgres() as database, redis() as queue, _scratch() as folder, ExitStack() as stack:
@@ -172,6 +174,7 @@ def cluster(env=None, processes=2, *, graph=None):
         for _ in range(processes):
             port = free_port()
             command = _command(CLUSTER_PYTHON, port, graph, (url, queue.url))
+            command += ["--config", project] if project else []
             nodes.append(stack.enter_context(Server(command, port, env, folder)))
         yield Cluster([node.wait_until_ready() for node in nodes], url)
 

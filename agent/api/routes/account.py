@@ -16,7 +16,10 @@ from agent.api.access import OwnFiles
 from agent.api.caller import Caller
 from agent.api.routing import new_router
 from agent.models import answering_model
+from agent.servers.config import graph_id
+from agent.servers.hook import is_bare, named_hook
 from agent.servers.platform import is_embedded
+from agent.servers.users import has_sign_in
 from agent.settings import Settings
 from agent.vfs.workers import off_loop
 
@@ -32,6 +35,8 @@ class Me(BaseModel):
     name: str
     storage: str
     model: str
+    models: list[str] = Field(description="Those that an assistant may choose.")
+    graph: str = Field(description="Also the id of the default assistant.")
     sign_in: bool
     locks: Locks = Field(description="What keeps two changes to memory apart.")
     mail: bool = Field(description="Whether mail is sent, and not only saved.")
@@ -49,6 +54,7 @@ class Pruned(BaseModel):
 class Erased(BaseModel):
     threads: int
     crons: int
+    assistants: int
 
 
 @router.get("/me")
@@ -60,7 +66,9 @@ async def who_am_i(caller: Caller, filesystem: OwnFiles) -> Me:
         name=caller.name,
         storage=settings.storage,
         model=answering_model(settings),
-        sign_in=settings.has_sign_in or servers.is_deployment(),
+        models=list(settings.allowed_models),
+        graph=graph_id(),
+        sign_in=has_sign_in() or servers.is_deployment(),
         locks=_locks(settings),
         mail=bool(settings.smtp_url),
     )
@@ -72,13 +80,21 @@ async def erase_me(
     filesystem: OwnFiles,
     confirm: Annotated[str, Query(description="`user` from GET /me.")] = "",
 ) -> Erased:
-    """Erases the caller's crons, threads, memories, history and uploads, for good."""
+    """Erases the caller's crons, threads, assistants, memories, history and uploads, for good."""
     if confirm != caller.user:
         raise HTTPException(
             400, f"This erases all your data for good. To go ahead, add ?confirm={caller.user}"
         )
+    if is_bare(named_hook()):
+        raise HTTPException(
+            409, "Nothing was erased: without build_auth, this server cannot tell your threads from others'."
+        )
     # In this order, so that nothing is left that could start a run or write a file.
-    erased = Erased(crons=await _delete_crons(caller.client), threads=await _delete_threads(caller.client))
+    erased = Erased(
+        crons=await _delete_crons(caller.client),
+        threads=await _delete_threads(caller.client),
+        assistants=await _delete_assistants(caller.client, caller.user),
+    )
     await off_loop(filesystem.erase)
     return erased
 
@@ -116,6 +132,18 @@ async def _delete_crons(client: LangGraphClient) -> int:
                 await client.crons.delete(cron_id)
         deleted |= found
     return len(deleted)
+
+
+async def _delete_assistants(client: LangGraphClient, user: str) -> int:
+    deleted: set[str] = set()
+    while True:
+        page = await client.assistants.search(metadata={"owner": user}, limit=_PAGE)
+        if not (found := {assistant["assistant_id"] for assistant in page} - deleted):
+            return len(deleted)
+        for assistant_id in found:
+            with suppress(NotFoundError):
+                await client.assistants.delete(assistant_id)
+        deleted |= found
 
 
 async def _delete_threads(client: LangGraphClient) -> int:

@@ -9,13 +9,19 @@ from pydantic import BaseModel, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from agent.api.approvals import Approval, Decision
+from agent.api.assistants import find_assistant
 from agent.api.caller import Caller
 from agent.api.routing import new_router, refusal
-from agent.api.threads import GRAPH, OwnThread
+from agent.api.threads import OwnThread
 from agent.api.turns import Turn
+from agent.servers.config import graph_id
 from agent.text import unstorable
 
 router = new_router("Chat")
+
+
+class ContextRequest(BaseModel):
+    assistant_id: str | None = Field(None, description="One of yours, in place of the default.")
 
 
 class NewContext(BaseModel):
@@ -26,6 +32,7 @@ class ChatRequest(BaseModel):
     context_id: str
     message: str | None = None
     decisions: list[Decision] | None = Field(None, description="One for each pending approval, in order.")
+    assistant_id: str | None = Field(None, description="In place of the thread's, from this turn on.")
 
     @model_validator(mode="after")
     def _is_one_turn(self) -> Self:
@@ -45,15 +52,20 @@ class ChatReply(BaseModel):
 
 async def _started(request: Request, caller: Caller, body: ChatRequest) -> Turn:
     """A dependency, so that a refusal has its status before any stream begins."""
-    turn = Turn(await OwnThread.find(caller, body.context_id))
+    thread = await OwnThread.find(caller, body.context_id)
+    assistant_id, _ = await find_assistant(caller, body.assistant_id or thread.assistant_id or graph_id())
+    turn = Turn(thread, assistant_id)
     await turn.start(body.message or body.decisions or [], tokens=request.url.path.endswith("/stream_chat"))
     return turn
 
 
 @router.post("/create_context")
-async def create_context(caller: Caller) -> NewContext:
+async def create_context(caller: Caller, body: ContextRequest | None = None) -> NewContext:
     """A new thread."""
-    thread = await caller.client.threads.create(metadata={"graph_id": GRAPH})
+    about = {"graph_id": graph_id()}
+    if body and body.assistant_id:
+        about["assistant_id"], about["graph_id"] = await find_assistant(caller, body.assistant_id)
+    thread = await caller.client.threads.create(metadata=about)
     return NewContext(context_id=thread["thread_id"])
 
 

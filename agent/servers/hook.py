@@ -1,0 +1,43 @@
+"""The sign-in hook that `langgraph.json` names, as the server around this process has loaded it."""
+
+from importlib import import_module
+from typing import Any
+
+from langgraph_sdk import Auth
+from starlette.requests import HTTPConnection
+
+from agent.servers.config import running_config
+from agent.servers.platform import is_aegra
+
+
+class RuledAuth(Auth):
+    """A hook with Deepshelf's ids and its rules on who reaches what."""
+
+    # Takes a request's headers and gives its user.
+    identify: Any
+    # True for the built-in one, which lets everyone in as `local` while no sign-in is set.
+    follows_settings: bool = False
+
+
+def named_hook() -> object | None:
+    """None if `langgraph.json` names none. Call it once the server has started, which loads the hook."""
+    if not running_config()["auth"].get("path"):
+        return None
+    home = "aegra_api.core.auth_middleware" if is_aegra() else "langgraph_api.auth.custom"
+    # Aegra carries on without a hook that failed to load, which must not count as naming none.
+    return import_module(home).get_auth_instance() or object()
+
+
+def is_bare(hook: object | None) -> bool:
+    """Whether it is a developer's own, made without `build_auth`."""
+    return hook is not None and not isinstance(hook, RuledAuth)
+
+
+async def ask_server(connection: HTTPConnection) -> Any:
+    """The user whom the server's own routes would see. Only it knows all the forms that a hook may take."""
+    if is_aegra():
+        backend = import_module("aegra_api.core.auth_middleware").get_auth_backend()
+    else:
+        backend = import_module("langgraph_api.auth.middleware").auth_middleware.kwargs["backend"]
+    signed_in = await backend.authenticate(connection)
+    return signed_in[1] if signed_in else None
