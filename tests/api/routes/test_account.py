@@ -11,6 +11,8 @@ def test_me_names_the_caller_and_the_setup(team, bob):
     assert bob.get("/me").json() == {
         "user": as_user_id(NAMES[BOB]),
         "name": NAMES[BOB],
+        "graph": "agent",
+        "models": ["deepseek-flash"],
         "storage": "platform",
         "model": "deepseek-flash",
         "sign_in": True,
