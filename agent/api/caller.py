@@ -66,7 +66,7 @@ async def _identify(request: Request) -> tuple[str, str]:
         found = await hook.identify(request.headers)
         return found["identity"], found["display_name"]
     user = await ask_server(request) if hook else None
-    if not getattr(user, "is_authenticated", False):
+    if user is None or not getattr(user, "is_authenticated", False):
         return run_user(None), LOCAL
     # Not its display name, which need not be one person's alone.
     return run_user(user), user.identity or LOCAL
