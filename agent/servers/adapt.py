@@ -2,8 +2,9 @@
 
 from fastapi import FastAPI
 
+from agent.servers.aegra.install import adapt_aegra
 from agent.servers.local.install import adapt_development_server, adapt_embedded_server
-from agent.servers.platform import is_development_server, is_embedded
+from agent.servers.platform import is_aegra, is_development_server, is_embedded, lock_url
 from agent.settings import Settings
 
 
@@ -13,3 +14,8 @@ def adapt(app: FastAPI, settings: Settings) -> None:
         adapt_embedded_server(app, settings)
     elif is_development_server():
         adapt_development_server(settings)
+    elif is_aegra():
+        adapt_aegra(app, settings)
+    else:
+        # The first call tries to connect, which no request should wait for.
+        lock_url(settings)

@@ -1,8 +1,10 @@
 """Which server this process is, and where that server keeps its store and database."""
 
 import ipaddress
+import logging
 import os
 import sys
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 from urllib.parse import urlsplit
@@ -11,6 +13,8 @@ from agent.settings import POSTGRES_SCHEMES, Settings
 
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
+
+logger = logging.getLogger(__name__)
 
 # Left by `deepshelf serve`, since Aegra does not know the address it listens on. Not a setting.
 BOUND_HOST = "_DEEPSHELF_BOUND_HOST"
@@ -63,9 +67,23 @@ def lock_url(settings: Settings) -> str | None:
     if is_langgraph_server():
         for name in ("DATABASE_URI", "POSTGRES_URI"):
             url = os.environ.get(name, "")
-            if url.partition("://")[0] in POSTGRES_SCHEMES:
+            if url.partition("://")[0] in POSTGRES_SCHEMES and _can_connect(name, url):
                 return url
     return None
+
+
+@cache
+def _can_connect(name: str, url: str) -> bool:
+    """The cloud may show an address that is not ours to use, such as one with no password under IAM."""
+    import psycopg
+
+    try:
+        psycopg.connect(url, connect_timeout=3).close()
+    except psycopg.Error as error:
+        # The error's text may quote the URL.
+        logger.warning("Taking no locks at %s, which does not let us in (%s).", name, type(error).__name__)
+        return False
+    return True
 
 
 async def platform_store() -> "BaseStore":

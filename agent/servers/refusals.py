@@ -7,5 +7,9 @@ TOO_MANY_RUNS = (
     "Wait until some have ended, or cancel them."
 )
 RETRY_AFTER = {"Retry-After": "10"}
+DISK_FULL = (
+    "The server's disk is full, so this was not saved. Reading and deleting still work: "
+    "delete conversations or erase files to make room."
+)
 STILL_RUNNING = "This thread's run has not stopped yet, so nothing was deleted. Try again."
 STOP_SECONDS = 30

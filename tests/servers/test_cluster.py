@@ -2,6 +2,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from tests.support.deepseek import FakeDeepSeek, obey
@@ -89,3 +90,34 @@ def test_a_bad_url_gives_one_line_without_the_password(tmp_path, postgres_url, r
     assert done.returncode == 1
     assert advice in line
     assert "secret" not in line
+
+
+@pytest.mark.slow
+def test_two_processes_start_at_once_behind_pgbouncer_and_take_turns_on_a_file():
+    with FakeDeepSeek(obey) as fake, cluster(fake.env | TEAM_ENV, pooled=True) as servers:
+        clients = [node.client(ALICE) for node in servers.nodes]
+        turn(clients[0], write("/memories/a.md", "END"))
+
+        def add(n):
+            edit = {"file_path": "/memories/a.md", "old_string": "END", "new_string": f"{n}\nEND"}
+            return turn(clients[n % 2], ("edit_file", edit))
+
+        with ThreadPoolExecutor(8) as pool:
+            assert [result for result in pool.map(add, range(8)) if "Error" in result] == []
+        assert set(servers.http(ALICE).get("/files/memories/a.md").text.split()) == {*"01234567", "END"}
+        with psycopg.connect(servers.postgres_url) as connection:
+            locks = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'"
+            eventually(lambda: connection.execute(locks, prepare=False).fetchone() == (0,))
+
+
+def test_the_first_write_after_postgres_dropped_every_connection_goes_through(team_cluster):
+    http = team_cluster.http(ALICE)
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    with ThreadPoolExecutor(12) as pool:  # fills the pools
+        list(pool.map(lambda _: turn(team_cluster.client(ALICE), write(f"/memories/{unique()}")), range(12)))
+    with psycopg.connect(team_cluster.postgres_url, autocommit=True) as connection:
+        connection.execute(f"SELECT pg_terminate_backend(pid, 5000) {others}")
+    for node in team_cluster.nodes:
+        path = f"/files/memories/{unique('.md')}"
+        assert node.http(ALICE).put(path, content="after", timeout=20).is_success
+        assert http.get(path).text == "after"

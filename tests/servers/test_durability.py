@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.deepseek import FakeDeepSeek, obey
+from tests.support.deepseek import FakeDeepSeek, fail, obey
 from tests.support.servers import ALICE, BOB, TEAM_ENV, serve
 from tests.support.turns import asking, read, turn, write
 
@@ -53,6 +53,10 @@ def after(tmp_path_factory):
                 client.runs.wait(thread, "agent", input=asking(MAIL))
             turn(client, write("/memories/tea.md", "龙井"), thread=it.worked)
             assert stalled.wait(60)
+            it.failed = client.threads.create()["thread_id"]
+            fake.queue(fail(402, "Insufficient Balance"))
+            it.failed_run = client.runs.create(it.failed, "agent", input=asking(read("/a")))["run_id"]
+            it.failure = client.runs.join(it.failed, it.failed_run)
             it.cron = client.crons.create("agent", schedule="0 0 1 1 *", input=asking(read("/a")))
             client.threads.delete(it.deleted)
             client.threads.update(it.worked, metadata={"title": "周报"})
@@ -104,7 +108,16 @@ def test_a_pending_approval_can_be_answered(after, name):
 
 def test_a_thread_whose_run_was_cut_off_says_so_and_goes_on(after):
     assert after.client.threads.get(after.cut_off)["status"] == "error"
+    [run] = after.client.runs.list(after.cut_off)
+    assert run["status"] == "error"
+    assert "server stopped" in after.client.runs.join(after.cut_off, run["run_id"])["__error__"]["message"]
     assert "half" in turn(after.client, read("/workspace/stall.md"), thread=after.cut_off)
+
+
+def test_a_failed_run_still_says_why(after):
+    assert "balance" in after.failure["__error__"]["message"]
+    assert [run["status"] for run in after.client.runs.list(after.failed)] == ["error"]
+    assert after.client.runs.join(after.failed, after.failed_run) == after.failure
 
 
 def test_a_cron_is_there(after):

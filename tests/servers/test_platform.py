@@ -74,11 +74,23 @@ def test_a_nested_graph_sees_the_user_of_the_run():
     assert outer.invoke({}, config) == {"user": user_id("ann")}
 
 
-def test_locks_use_the_setting_or_else_the_platforms_postgres(inside, monkeypatch):
-    monkeypatch.setenv("DATABASE_URI", "postgres://platform/db")
+def test_locks_use_the_setting_or_else_the_platforms_postgres(inside, monkeypatch, database):
+    monkeypatch.setenv("DATABASE_URI", database.url)
     assert lock_url(load_settings({})) is None
     inside("cloud")
-    assert lock_url(load_settings({})) == "postgres://platform/db"
+    assert lock_url(load_settings({})) == database.url
     assert lock_url(load_settings({"DEEPSHELF_LOCK_URL": "postgresql://own/db"})) == "postgresql://own/db"
     monkeypatch.setenv("DATABASE_URI", ":memory:")
     assert lock_url(load_settings({})) is None
+
+
+def test_an_address_of_the_platform_that_does_not_let_us_in_holds_no_locks(
+    inside, monkeypatch, database, caplog
+):
+    inside("cloud")
+    monkeypatch.setenv("DATABASE_URI", database.url.replace("postgres@", "stranger:secret@"))
+    assert lock_url(load_settings({})) is None
+    assert "DATABASE_URI" in caplog.text
+    assert "secret" not in caplog.text
+    monkeypatch.setenv("POSTGRES_URI", database.url)
+    assert lock_url(load_settings({})) == database.url

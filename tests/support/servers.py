@@ -18,7 +18,7 @@ import httpx
 import pytest
 from langgraph_sdk import get_sync_client
 
-from tests.support.services import free_port, postgres, redis, wait_until
+from tests.support.services import free_port, pgbouncer, postgres, redis, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 CLUSTER_PYTHON = ROOT / ".venv-cluster" / "bin" / "python"
@@ -38,6 +38,7 @@ class Server:
         self._log = folder / f"{port}.log"
         self._clients = ExitStack()
         env = environment({"DEEPSHELF_DATA_DIR": folder / "data", "TMPDIR": folder} | dict(env or {}))
+        self.data_dir = Path(env["DEEPSHELF_DATA_DIR"])
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
@@ -165,11 +166,16 @@ def needs_cluster():
 
 
 @contextmanager
-def cluster(env=None, processes=2, *, graph=None, project=None):
-    """`deepshelf serve --postgres --redis`, all started at once on an empty database."""
+def cluster(env=None, processes=2, *, graph=None, project=None, pooled=False):
+    """`deepshelf serve --postgres --redis`, all started at once on an empty database.
+
+    `pooled` puts PgBouncer in front of it.
+    """
     needs_cluster()
     with postgres() as database, redis() as queue, _scratch() as folder, ExitStack() as stack:
         url = database.new_database()
+        if pooled:
+            url = url.replace(f":{database.port}/", f":{stack.enter_context(pgbouncer(database)).port}/")
         nodes = []
         for _ in range(processes):
             port = free_port()

@@ -89,6 +89,25 @@ def postgres():
 
 
 @contextmanager
+def pgbouncer(database):
+    """The same server, reached through PgBouncer in transaction mode."""
+    binary = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+    account = {"user": "nobody"} if os.geteuid() == 0 else {}
+    with tempfile.TemporaryDirectory(prefix="deepshelf-pgbouncer-") as folder:
+        if account:
+            shutil.chown(folder, **account)
+        pooler = Postgres(free_port())
+        Path(folder, "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={database.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {pooler.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nmax_client_conn = 300\n"
+        )
+        command = [binary or pytest.skip("PgBouncer is not installed."), "pgbouncer.ini"]
+        with _running(command, Path(folder), pooler.is_ready, signal.SIGTERM, **account):
+            yield pooler
+
+
+@contextmanager
 def redis():
     binary = shutil.which("redis-server") or pytest.skip("Redis is not installed: no redis-server on PATH.")
     with tempfile.TemporaryDirectory(prefix="deepshelf-redis-") as folder:

@@ -1,4 +1,4 @@
 """All that reaches into the insides of LangGraph's local server, which `deepshelf serve` also runs.
 
-`insides.py` names each reach, and `tests/servers/local/test_insides.py` fails when an upgrade changes one.
+`insides.py` names each reach, and `tests/servers/test_insides.py` fails when an upgrade changes one.
 """

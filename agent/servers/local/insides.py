@@ -25,7 +25,6 @@ UPDATE_THREAD = f"{_OPS}:Threads.patch"
 SET_THREAD_STATE = f"{_OPS}:Threads.set_status"
 DELETE_THREAD = f"{_OPS}:Threads.delete"
 DELETE_CHECKPOINTS = f"{_OPS}:_delete_checkpoints_for_thread"
-AUTHORISE = f"{_OPS}:Authenticated.handle_event"
 FIND_ALLOWED_THREAD = f"{_OPS}:Threads._get_with_filters"
 
 CHANGE_CRONS_OR_ASSISTANTS = (
@@ -42,6 +41,15 @@ TABLES = "langgraph_runtime_inmem.database:GLOBAL_STORE"
 STREAMS = "langgraph_runtime_inmem.inmem_stream:get_stream_manager"
 STREAM_MESSAGE = "langgraph_runtime_inmem.inmem_stream:Message"
 TO_JSON = "langgraph_api.serde:json_dumpb"
+
+# Not called by these names, but this folder counts on what they do.
+RELIED_ON = (
+    f"{_OPS}:Authenticated.handle_event",
+    "langgraph_runtime_inmem.queue:queue",
+    "langgraph_runtime_inmem.database:GlobalStore",
+    "langgraph_runtime_inmem.inmem_stream:StreamManager",
+    "langgraph.store.sqlite.aio:AsyncSqliteStore._cursor",
+)
 
 
 def are_known() -> bool:

@@ -35,10 +35,7 @@ class Turns:
         self.active: dict[UUID, Record] = {}
 
     def add(self, run: Record) -> None:
-        user = user_of(run["kwargs"])
-        if user not in self._waiting and not self._running[user]:
-            self._waiting = {user: [], **self._waiting}
-        self._waiting.setdefault(user, []).append(run)
+        self._waiting.setdefault(user_of(run["kwargs"]), []).append(run)
 
     def waiting(self, user: str) -> int:
         return sum(run["status"] == "pending" for run in self._waiting.get(user, ()))

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from agent.limits import MB
+from agent.servers.refusals import DISK_FULL
 
 _RESERVE_BYTES = 16 * MB
 
@@ -23,10 +24,7 @@ class DiskFullError(OSError, RuntimeError):
         super().__init__(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     def __str__(self) -> str:
-        return (
-            "The server's disk is full, so this was not saved. Reading and deleting still work: "
-            "delete conversations or erase files to make room."
-        )
+        return DISK_FULL
 
 
 class Space:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,8 +19,12 @@ import psycopg
 from agent.servers.start.launch import Address, StartError, prepare_environment, when_listening
 from agent.settings import POSTGRES_SCHEMES
 
-# The two-key form, which shares no key with the one-key locks on files.
-_TRY_START_LOCK = "SELECT pg_try_advisory_lock(hashtext('deepshelf'), hashtext('start'))"
+# Of three workers in each process. Most of a run is waiting for the model.
+JOBS_PER_WORKER = 70
+
+# The two-key form shares no key with the one-key locks on files. It is a transaction's lock, since behind
+# PgBouncer a session's is granted twice and never released.
+_TRY_START_LOCK = "SELECT pg_try_advisory_xact_lock(hashtext('deepshelf'), hashtext('start'))"
 
 
 def run_cluster(
@@ -41,15 +46,19 @@ def run_cluster(
         os.environ.update(
             AEGRA_CONFIG=str(config_file), DATABASE_URL=postgres, REDIS_URL=redis, REDIS_BROKER_ENABLED="true"
         )
+        os.environ.setdefault("N_JOBS_PER_WORKER", str(JOBS_PER_WORKER))
         app = import_module("aegra_api.main").app
         # At WARNING it logs every 404, which is an ordinary answer about a file.
         logging.getLogger("app.access_logs").setLevel(logging.ERROR)
         # Processes that start together would all create the tables. Polling, because building an index
         # waits for every open statement, a blocked lock request included.
         while turn.execute(_TRY_START_LOCK).fetchone() != (True,):
+            turn.rollback()
             time.sleep(0.1)
 
         def started() -> None:
+            with suppress(psycopg.OperationalError):
+                turn.rollback()
             turn.close()
             on_ready()
 
@@ -69,7 +78,7 @@ def _connect(url: str) -> psycopg.Connection[Any]:
     if url.partition("://")[0] not in POSTGRES_SCHEMES:
         raise StartError(form)
     try:
-        return psycopg.connect(url, autocommit=True, connect_timeout=10)
+        return psycopg.connect(url, connect_timeout=10, prepare_threshold=None)
     except psycopg.OperationalError as error:
         raise StartError(f"Cannot connect to --postgres: {str(error).splitlines()[0]}") from error
     except psycopg.Error as error:

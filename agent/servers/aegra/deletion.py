@@ -1,0 +1,63 @@
+"""A deleted thread's run ends first, and its checkpoints go with its row or not at all."""
+
+import asyncio
+import time
+from pkgutil import resolve_name
+
+from fastapi import HTTPException
+
+from agent.servers import refusals
+from agent.servers.aegra import insides
+
+_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+_CHANGED = "coalesce(NEW.thread_id, OLD.thread_id)"
+# Also on INSERT: checkpoints that have no thread are someone's deleted conversation.
+_TRIGGER = f"""
+    CREATE OR REPLACE FUNCTION deepshelf_clear_thread() RETURNS trigger LANGUAGE plpgsql AS $$
+    BEGIN
+        {"".join(f"DELETE FROM {table} WHERE thread_id = {_CHANGED};" for table in _TABLES)}
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER deepshelf_clear_thread AFTER INSERT OR DELETE ON thread
+        FOR EACH ROW EXECUTE FUNCTION deepshelf_clear_thread();
+"""
+_HAS_TRIGGER = (
+    "SELECT FROM pg_trigger WHERE tgname = 'deepshelf_clear_thread' AND tgrelid = 'thread'::regclass"
+)
+_CANCEL_WAITING = """
+    UPDATE runs SET status = 'interrupted' WHERE thread_id = %(thread)s AND status = 'pending'
+    RETURNING run_id
+"""
+_AT_WORK = "SELECT run_id FROM runs WHERE thread_id = %(thread)s AND lease_expires_at > now()"
+
+
+async def install() -> None:
+    async with insides.pool().connection() as connection, connection.transaction():
+        await connection.execute("SELECT pg_advisory_xact_lock(hashtext('deepshelf'), hashtext('trigger'))")
+        if not (await connection.execute(_HAS_TRIGGER)).rowcount:
+            await connection.execute(_TRIGGER)
+    # Aegra calls this only just before it deletes the thread's row, which the trigger follows.
+    resolve_name(insides.DATABASE).get_checkpointer().adelete_thread = _stop_runs
+
+
+async def clear_if_deleted(thread_id: str) -> None:
+    """For a run that began in the moment before its thread's row went."""
+    if not await insides.query("SELECT FROM thread WHERE thread_id = %(thread)s", thread=thread_id):
+        gone = "thread_id = %(thread)s AND NOT EXISTS (SELECT FROM thread WHERE thread_id = %(thread)s)"
+        async with insides.pool().connection() as connection:
+            for table in _TABLES:
+                await connection.execute(f"DELETE FROM {table} WHERE {gone}", {"thread": thread_id})
+
+
+async def _stop_runs(thread_id: str) -> None:
+    """Aegra asks another process to stop a run, but does not wait until it has."""
+    deadline = time.monotonic() + refusals.STOP_SECONDS
+    await insides.query(_CANCEL_WAITING, thread=thread_id)
+    asked = set[str]()
+    while at_work := {row["run_id"] for row in await insides.query(_AT_WORK, thread=thread_id)}:
+        if time.monotonic() > deadline:
+            raise HTTPException(503, refusals.STILL_RUNNING)
+        await asyncio.sleep(0.05)
+        for run_id in at_work - asked:
+            await resolve_name(insides.STREAMS).cancel_run(run_id)
+        asked |= at_work

@@ -1,0 +1,47 @@
+"""The private parts of Aegra that this folder uses, each named once."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+# They import it by name, so each has to be told.
+CREATE_RUN = tuple(
+    f"aegra_api.{module}:_prepare_run"
+    for module in ("api.runs", "api.crons", "services.cron_scheduler", "services.event_streaming.commands")
+)
+CLAIM_RUN = "aegra_api.services.worker_executor:_acquire_and_load"
+EXECUTOR = "aegra_api.services.executor:executor"
+STREAMS = "aegra_api.services.streaming_service:streaming_service"
+DATABASE = "aegra_api.core.database:db_manager"
+REDIS = "aegra_api.core.redis_manager:redis_manager"
+SETTINGS = "aegra_api.settings:settings"
+
+# Not called from here, but this folder counts on what they do.
+RELIED_ON = (
+    "aegra_api.services.run_preparation:_prepare_run",
+    "aegra_api.services.worker_executor:WorkerExecutor",
+    "aegra_api.services.streaming_service:StreamingService.cancel_run",
+    "aegra_api.services.run_cleanup:delete_thread_by_id",
+    "aegra_api.api.threads:delete_thread",
+    "aegra_api.core.database:DatabaseManager",
+    "aegra_api.core.orm:Run",
+    "psycopg_pool.pool_async:AsyncConnectionPool._check_connection",
+)
+
+
+def pool() -> Any:
+    """Its connections commit each statement, and give rows as dicts."""
+    return resolve_name(DATABASE).lg_pool
+
+
+async def query(statement: str, **values: object) -> list[dict[str, Any]]:
+    async with pool().connection() as connection:
+        rows: list[dict[str, Any]] = await (await connection.execute(statement, values)).fetchall()
+    return rows
+
+
+def redis() -> Any:
+    return resolve_name(REDIS).get_client()
+
+
+def settings() -> Any:
+    return resolve_name(SETTINGS)

@@ -1,0 +1,63 @@
+"""Puts this folder's parts around Aegra, once in a process."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import psycopg
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from psycopg_pool import AsyncConnectionPool
+
+from agent.servers import refusals
+from agent.servers.aegra import deletion, insides
+from agent.servers.aegra.queue import Queue
+from agent.settings import Settings
+
+
+def adapt_aegra(app: FastAPI, settings: Settings) -> None:
+    # Without Redis, Aegra has no queue. `deepshelf serve` never starts it so.
+    if not insides.settings().redis.REDIS_BROKER_ENABLED:
+        return
+    queue = _install_queue(settings.runs_per_user)
+    own_lifespan = app.router.lifespan_context
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[Any]:
+        insides.pool()._check = _check_connection
+        await deletion.install()
+        sweeping = asyncio.create_task(queue.sweep_regularly())
+        try:
+            async with own_lifespan(app) as state:
+                yield state
+        finally:
+            sweeping.cancel()
+
+    app.router.lifespan_context = lifespan
+    for error in (psycopg.OperationalError, import_module("sqlalchemy.exc").DBAPIError):
+        app.exception_handler(error)(_storage_failed)
+
+
+@cache
+def _install_queue(runs_per_user: int) -> Queue:
+    queue = Queue(runs_per_user)
+    queue.install()
+    return queue
+
+
+async def _check_connection(connection: psycopg.AsyncConnection[Any]) -> None:
+    """After PostgreSQL restarts, all are dead, and the pool would wait longer after finding each."""
+    try:
+        await AsyncConnectionPool.check_connection(connection)
+    except psycopg.OperationalError:
+        await insides.pool().check()
+        raise
+
+
+async def _storage_failed(_request: Request, error: Exception) -> JSONResponse:
+    if getattr(getattr(error, "orig", error), "sqlstate", None) == psycopg.errors.DiskFull.sqlstate:
+        return JSONResponse({"detail": refusals.DISK_FULL, "code": "disk_full"}, 507)
+    raise error

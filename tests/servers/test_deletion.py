@@ -1,0 +1,102 @@
+import sqlite3
+import uuid
+from contextlib import closing, contextmanager
+
+import psycopg
+import pytest
+
+from tests.support.servers import ALICE, BOB
+from tests.support.turns import asking, eventually, read, turn, unique, write
+
+
+@contextmanager
+def database(team):
+    if team.kind == "cluster":
+        with psycopg.connect(team.postgres_url, autocommit=True) as connection:
+            yield connection
+    else:
+        with closing(sqlite3.connect(team.data_dir / "checkpoints.sqlite", isolation_level=None)) as file:
+            yield file
+
+
+def rows_of(team, thread):
+    tables = {
+        "serve": ("checkpoints", "writes"),
+        "cluster": ("checkpoints", "checkpoint_blobs", "checkpoint_writes"),
+    }
+    with database(team) as connection:
+        count = "SELECT count(*) FROM {} WHERE thread_id = '{}'"
+        return sum(connection.execute(count.format(name, thread)).fetchone()[0] for name in tables[team.kind])
+
+
+def test_deleting_a_thread_ends_its_runs_and_leaves_nothing(team, hold):
+    memory = f"/memories/{unique()}.md"
+    client = team.client(ALICE)
+    # In a cluster, at least one deletion goes to the process that does not have the run.
+    threads = [client.threads.create()["thread_id"] for _ in range(3)]
+    for thread in threads:
+        client.runs.create(thread, "agent", input=asking(write(memory, "HOLD")))
+        client.runs.create(thread, "agent", input=asking(write(memory, "waiting")))
+    eventually(lambda: len(hold.arrived) == len(threads))
+    assert team.http(BOB).delete(f"/threads/{threads[0]}").status_code == 404
+    assert sorted(run["status"] for run in client.runs.list(threads[0])) == ["pending", "running"]
+
+    for n, thread in enumerate(threads):
+        team.nodes[n % len(team.nodes)].client(ALICE).threads.delete(thread)
+    hold.release()
+    assert "not found" in turn(client, read("/a"), read("/b"), read(memory)).splitlines()[-1]
+    assert [rows_of(team, thread) for thread in threads] == [0] * len(threads)
+
+
+@pytest.mark.parametrize("made_by", ["threads.create", "a run"])
+def test_checkpoints_without_a_thread_are_not_shown_to_whoever_takes_the_id(team, made_by):
+    alice, bob, orphan = team.client(ALICE), team.client(BOB), str(uuid.uuid4())
+    thread = alice.threads.create()["thread_id"]
+    turn(alice, write("/workspace/secret.md", "工资"), thread=thread)
+    with database(team) as connection:
+        others = ("checkpoint_blobs", "checkpoint_writes") if team.kind == "cluster" else ("writes",)
+        for table in ("checkpoints", *others):
+            connection.execute(f"UPDATE {table} SET thread_id = '{orphan}' WHERE thread_id = '{thread}'")
+    if made_by == "threads.create":
+        bob.threads.create(thread_id=orphan)
+    turn(bob, read("/workspace/secret.md"), thread=orphan, if_not_exists="create")
+    assert "工资" not in str(bob.threads.get_history(orphan, limit=100))
+
+
+def test_a_deletion_that_fails_changes_nothing(team):
+    client = team.client(ALICE)
+    thread = client.threads.create()["thread_id"]
+    turn(client, write("/workspace/draft.md", "草稿"), thread=thread)
+    before = rows_of(team, thread)
+    # The thread's own record is the last to go.
+    refuse, allow = {
+        "serve": (
+            f"CREATE TRIGGER refuse BEFORE DELETE ON records WHEN OLD.id = '{thread}' "
+            "BEGIN SELECT abs(-9223372036854775807 - 1); END",
+            "DROP TRIGGER refuse",
+        ),
+        "cluster": (
+            "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;"
+            f"CREATE TRIGGER refuse BEFORE DELETE ON thread FOR EACH ROW WHEN (OLD.thread_id = '{thread}') "
+            "EXECUTE FUNCTION refuse()",
+            "DROP FUNCTION refuse CASCADE",
+        ),
+    }[team.kind]
+    with database(team) as connection:
+        connection.execute(refuse)
+        status = team.http(ALICE).delete(f"/threads/{thread}").status_code
+        connection.execute(allow)
+    assert status in (503, 507)
+    assert rows_of(team, thread) == before
+    assert "草稿" in turn(client, read("/workspace/draft.md"), thread=thread)
+    client.threads.delete(thread)
+    assert rows_of(team, thread) == 0
+
+
+def test_a_run_without_a_thread_ends_and_leaves_none(team):
+    client = team.client(BOB)
+    before = {thread["thread_id"] for thread in client.threads.search(limit=1000)}
+    assert (
+        "Updated" in client.runs.wait(None, "agent", input=asking(write("/a.md")))["messages"][-1]["content"]
+    )
+    eventually(lambda: {thread["thread_id"] for thread in client.threads.search(limit=1000)} <= before)

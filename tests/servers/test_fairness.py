@@ -1,0 +1,67 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from agent import limits
+from tests.support.servers import ALICE, BOB
+from tests.support.turns import asking, eventually, read, turn, write
+
+
+def saying(text):
+    return {"messages": [{"role": "user", "content": text}]}
+
+
+def start(client, text, thread=None):
+    thread = thread or client.threads.create()["thread_id"]
+    return thread, client.runs.create(thread, "agent", input=saying(text))["run_id"]
+
+
+def test_a_user_with_hanging_turns_holds_up_only_their_own(team, hold):
+    alice = team.client(ALICE)
+    runs = [start(alice, f"HOLD {n}") for n in range(12)]
+    eventually(lambda: len(hold.arrived) >= 10)
+    assert "Updated" in turn(team.client(BOB), write("/workspace/a.md"))
+    statuses = [alice.runs.get(*run)["status"] for run in runs]
+    assert sorted(statuses) == ["pending"] * 2 + ["running"] * 10
+
+    alice.runs.cancel(*runs.pop(statuses.index("running")))
+    eventually(lambda: len(hold.arrived) == 11)
+    hold.release()
+    for run in runs:
+        assert alice.runs.join(*run)["messages"][-1]["content"].startswith("ok: HOLD")
+
+
+def test_of_two_runs_at_once_on_a_thread_the_second_waits_and_both_are_kept(team, hold):
+    first, second = team.nodes[0].client(ALICE), team.nodes[-1].client(ALICE)
+    thread = first.threads.create()["thread_id"]
+    runs = [first.runs.create(thread, "agent", input=asking(write("/workspace/a.md", "HOLD")))]
+    eventually(lambda: hold.arrived)
+    runs.append(second.runs.create(thread, "agent", input=asking(write("/workspace/b.md", "second"))))
+    refused = {"assistant_id": "agent", "input": saying("no"), "multitask_strategy": "reject"}
+    assert team.http(ALICE).post(f"/threads/{thread}/runs", json=refused).status_code == 409
+    turn(team.client(BOB), read("/a"))  # long enough for the second to have started
+    hold.release()
+    for run in runs:
+        first.runs.join(thread, run["run_id"])
+    values = first.threads.get_state(thread)["values"]
+    assert [message["type"] for message in values["messages"]] == ["human", "ai", "tool", "ai"] * 2
+    assert sorted(values["files"]) == ["/workspace/a.md", "/workspace/b.md"]
+
+
+@pytest.mark.slow
+def test_past_the_limit_of_waiting_runs_only_that_user_gets_429(team, hold):
+    http = team.http(ALICE)
+    thread, _ = start(team.client(ALICE), "HOLD")
+    eventually(lambda: hold.arrived)
+
+    def add(_):
+        return http.post(f"/threads/{thread}/runs", json={"assistant_id": "agent", "input": saying("next")})
+
+    with ThreadPoolExecutor(4) as pool:
+        refused = [answer for answer in pool.map(add, range(limits.WAITING_RUNS + 3)) if answer.is_error]
+    assert [answer.status_code for answer in refused] == [429] * 3
+    assert str(limits.WAITING_RUNS) in refused[0].json()["detail"]
+    assert refused[0].headers["retry-after"]
+    assert "Updated" in turn(team.client(BOB), write("/workspace/a.md"))
+    http.delete(f"/threads/{thread}").raise_for_status()
+    assert "Updated" in turn(team.client(ALICE), write("/workspace/a.md"))
