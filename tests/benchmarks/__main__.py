@@ -14,7 +14,7 @@ from importlib.metadata import version
 
 import pytest
 
-from tests.benchmarks import concurrency, load, storage, turns
+from tests.benchmarks import concurrency, growth, load, storage, turns, waiting
 from tests.benchmarks.shelves import Shelves
 from tests.support.servers import environment
 
@@ -23,6 +23,11 @@ PARTS = {
     "turns": turns.report,
     "concurrency": concurrency.report,
     "load": lambda _: load.report(),
+    "idle": lambda _: waiting.idle(),
+    "slow-model": lambda _: waiting.slow_model(),
+    "uploads": lambda _: waiting.uploads(),
+    "long-thread": lambda _: growth.long_thread(),
+    "many-threads": lambda _: growth.many_threads(),
     "documents": lambda _: import_module("tests.benchmarks.documents").main(),
     "search": lambda _: import_module("tests.benchmarks.search_quality").main(),
 }

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import time
 from contextlib import contextmanager
 from unittest.mock import patch
 
@@ -11,9 +12,12 @@ from tests.support.deepseek import FakeDeepSeek, obey
 class InstantModel(FakeDeepSeek):
     """Holds requests to none of DeepSeek's rules, since the stock client's would all be refused."""
 
+    seconds = 0
+
     def answer(self, authorization, body, size):
         if self.record:
             self.requests.append(body)
+        time.sleep(self.seconds)
         return obey(body), {"prompt_tokens": 1}
 
 
@@ -25,11 +29,11 @@ def recording():
 
 
 @contextmanager
-def elsewhere():
+def elsewhere(seconds=0):
     """The same in a process of its own, so that its CPU time is nobody's. Gives its environment."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs,), daemon=True)
+    process = context.Process(target=_serve, args=(theirs, seconds), daemon=True)
     process.start()
     theirs.close()
     try:
@@ -41,7 +45,8 @@ def elsewhere():
         process.join(10)
 
 
-def _serve(parent):
+def _serve(parent, seconds):
     with InstantModel(record=False) as model:
+        model.seconds = seconds
         parent.send(model.env)
         parent.poll(None)  # until the parent closes its end, or dies

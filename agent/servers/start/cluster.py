@@ -47,6 +47,7 @@ def run_cluster(
             AEGRA_CONFIG=str(config_file), DATABASE_URL=postgres, REDIS_URL=redis, REDIS_BROKER_ENABLED="true"
         )
         os.environ.setdefault("N_JOBS_PER_WORKER", str(JOBS_PER_WORKER))
+        _prepare_no_statements()
         app = import_module("aegra_api.main").app
         # At WARNING it logs every 404, which is an ordinary answer about a file.
         logging.getLogger("app.access_logs").setLevel(logging.ERROR)
@@ -71,6 +72,21 @@ def run_cluster(
             log_level="warning",
             timeout_graceful_shutdown=30,
         )
+
+
+def _prepare_no_statements() -> None:
+    """Aegra's driver keeps statements on a connection, and PgBouncer gives each transaction another one."""
+
+    def on_connect(dialect: Any, _record: object, _args: object, options: dict[str, Any]) -> None:
+        if dialect.driver == "asyncpg":
+            options.update(
+                statement_cache_size=0,
+                prepared_statement_cache_size=0,
+                prepared_statement_name_func=lambda: "",
+            )
+
+    sqlalchemy = import_module("sqlalchemy")
+    sqlalchemy.event.listen(sqlalchemy.Engine, "do_connect", on_connect)
 
 
 def _connect(url: str) -> psycopg.Connection[Any]:
