@@ -49,6 +49,9 @@ class Settings:
     runs_per_user: int = 10
     models: tuple[str, ...] = ()
     mcp_config: Path | None = None
+    embeddings: str | None = None
+    embeddings_url: str | None = field(default=None, repr=False)
+    embeddings_key: str | None = field(default=None, repr=False)
 
     @property
     def allowed_models(self) -> tuple[str, ...]:
@@ -84,6 +87,9 @@ def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
         runs_per_user=env.number("DEEPSHELF_RUNS_PER_USER") or 10,
         models=tuple(filter(None, re.split(r"[\s,，]+", env.text("DEEPSHELF_MODELS") or ""))),
         mcp_config=Path(path).expanduser().absolute() if (path := env.text("DEEPSHELF_MCP_CONFIG")) else None,
+        embeddings=env.text("DEEPSHELF_EMBEDDINGS"),
+        embeddings_url=env.url("DEEPSHELF_EMBEDDINGS_URL", _WEB),
+        embeddings_key=env.text("DEEPSHELF_EMBEDDINGS_KEY"),
     )
     oidc = (settings.jwks_url, settings.jwt_issuer, settings.jwt_audience)
     if any(oidc) and not all(oidc):
@@ -93,6 +99,14 @@ def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
         )
     if settings.smtp_url and not settings.mail_from:
         raise SettingsError("DEEPSHELF_SMTP_URL is set, so set DEEPSHELF_MAIL_FROM to the sender's address.")
+    provider, _, model = (settings.embeddings or "").partition(":")
+    if settings.embeddings and not (provider and model):
+        raise SettingsError(
+            f"DEEPSHELF_EMBEDDINGS is {settings.embeddings!r}; write it as provider:model, "
+            "such as openai:text-embedding-3-small."
+        )
+    if settings.embeddings_url and provider != "openai":
+        raise SettingsError("DEEPSHELF_EMBEDDINGS_URL is set, so set DEEPSHELF_EMBEDDINGS to openai:<model>.")
     return settings
 
 

@@ -1,17 +1,20 @@
-"""One owner's full-text index, in SQLite's FTS5.
+"""One source's full-text index, in SQLite's FTS5.
 
 The database is an anonymous temporary one: it stays in a small page cache until it outgrows it, then
 spills to a file that SQLite has already unlinked, so not even `kill -9` leaves users' text behind.
 """
 
-import math
 import sqlite3
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
+from agent.search.blobs import to_blob, to_text
 from agent.search.chunks import Chunk, chunks
-from agent.search.terms import Analyser
+from agent.search.corpus import Source
+from agent.search.terms import Analyser, fold
+from agent.search.vector_table import VectorTable, count_lines
 
 CACHE_KB = 4096
 # BM25 costs microseconds a row, so it is not run on every chunk that has a common word.
@@ -27,24 +30,39 @@ _SCHEMA = f"""
 PRAGMA journal_mode = OFF;
 PRAGMA secure_delete = FAST;
 PRAGMA cache_size = -{CACHE_KB};
-CREATE TABLE files (id INTEGER PRIMARY KEY, path BLOB UNIQUE, version BLOB, whole INTEGER);
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB UNIQUE, name BLOB, version BLOB, trusted INTEGER,
+    whole INTEGER, modified TEXT, lines INTEGER
+);
+CREATE INDEX shortened ON files (id) WHERE NOT whole;
+CREATE INDEX names ON files (name);
 CREATE TABLE chunks (
     id INTEGER PRIMARY KEY, file INTEGER, start INTEGER, line INTEGER, headings BLOB, body BLOB, after BLOB
 );
-CREATE INDEX chunks_by_file ON chunks (file);
+CREATE INDEX chunks_by_file ON chunks (file, start);
+CREATE TABLE narrowed (id INTEGER PRIMARY KEY);
 CREATE VIRTUAL TABLE terms USING fts5(body, context, content='', tokenize='ascii');
 INSERT INTO terms (terms, rank) VALUES ('hashsize', 4000000);
 INSERT INTO terms (terms, rank) VALUES ('automerge', 8);
 """
 
 
+class Found(NamedTuple):
+    path: str
+    name: str
+    modified: str | None
+    chunk: Chunk
+
+
 class Index:
-    """Not thread-safe: the cache lets one thread in at a time."""
+    """Not thread-safe: `LiveIndex` lets one thread in at a time."""
 
     def __init__(self) -> None:
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(_SCHEMA)
-        self._chunks = 0
+        self._narrowed = ""
+        self.chunks = 0
+        self.vectors = VectorTable(self._db)
         weakref.finalize(self, self._db.close).atexit = False
 
     def close(self) -> None:
@@ -62,47 +80,69 @@ class Index:
         return self.size() - self._number("PRAGMA freelist_count") * self._number("PRAGMA page_size")
 
     def versions(self) -> dict[str, str | None]:
-        rows = self._db.execute("SELECT path, version FROM files")
-        return {_text(path): None if version is None else _text(version) for path, version in rows}
+        rows = self._db.execute("SELECT path, version, trusted FROM files")
+        return {to_text(path): to_text(version) if trusted else None for path, version, trusted in rows}
 
-    def shortened(self) -> list[str]:
-        return [_text(path) for (path,) in self._db.execute("SELECT path FROM files WHERE NOT whole")]
+    def shortened(self) -> dict[str, str]:
+        rows = self._db.execute("SELECT path, version FROM files WHERE NOT whole")
+        return {to_text(path): to_text(version) for path, version in rows}
 
     def distrust(self, path: str) -> None:
-        """Have the next refresh read this file again, whatever its version is by then."""
-        self._db.execute("UPDATE files SET version = NULL WHERE path = ?", (_blob(path),))
+        """Have the next comparison of versions read this file again, whatever its version is by then."""
+        self._db.execute("UPDATE files SET trusted = 0 WHERE path = ?", (to_blob(path),))
 
-    def add(self, path: str, version: str, text: str, analyser: Analyser, *, whole: bool) -> None:
+    def add(
+        self, source: Source, path: str, version: str, text: str, analyser: Analyser, whole: bool
+    ) -> None:
+        name = fold(source.name(path))
         file = self._db.execute(
-            "INSERT INTO files VALUES (NULL, ?, ?, ?)", (_blob(path), _blob(version), whole)
+            "INSERT INTO files VALUES (NULL, ?, ?, ?, 1, ?, ?, ?)",
+            (*map(to_blob, (path, name, version)), whole, source.modified(version), count_lines(text)),
         ).lastrowid
-        for chunk in chunks(text):
+        self.vectors.added()
+        # A file without text, such as a picture, is still found by its name.
+        for chunk in chunks(text or " "):
             row = self._db.execute(
                 "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                (file, chunk.offset, chunk.line, *map(_blob, chunk[2:])),
+                (file, chunk.offset, chunk.line, *map(to_blob, chunk[2:])),
             ).lastrowid
             self._db.execute(
                 "INSERT INTO terms (rowid, body, context) VALUES (?, ?, ?)",
-                (row, *_terms(path, chunk, analyser)),
+                (row, *_terms(name, chunk, analyser)),
             )
-            self._chunks += 1
+            self.chunks += 1
 
     def remove(self, path: str, analyser: Analyser) -> None:
-        found = self._db.execute("SELECT id FROM files WHERE path = ?", (_blob(path),)).fetchone()
+        found = self._db.execute("SELECT id, name FROM files WHERE path = ?", (to_blob(path),)).fetchone()
         if found is None:
             return
+        file, name = found
         rows = self._db.execute(
-            "SELECT id, start, line, headings, body, after FROM chunks WHERE file = ? ORDER BY id", found
+            "SELECT id, start, line, headings, body, after FROM chunks WHERE file = ? ORDER BY id", (file,)
         )
         for row, start, line, *texts in rows:
             # The terms are not stored, to save room, so FTS5 must be told them again.
-            terms = _terms(path, Chunk(start, line, *map(_text, texts)), analyser)
+            terms = _terms(to_text(name), Chunk(start, line, *map(to_text, texts)), analyser)
             self._db.execute(
                 "INSERT INTO terms (terms, rowid, body, context) VALUES ('delete', ?, ?, ?)", (row, *terms)
             )
-            self._chunks -= 1
-        self._db.execute("DELETE FROM chunks WHERE file = ?", found)
-        self._db.execute("DELETE FROM files WHERE id = ?", found)
+            self.chunks -= 1
+        self.vectors.remove(file)
+        self._db.execute("DELETE FROM chunks WHERE file = ?", (file,))
+        self._db.execute("DELETE FROM files WHERE id = ?", (file,))
+
+    def narrow(self, within: str | None) -> None:
+        """Until it is called again, only chunks of this file or folder are offered."""
+        self._narrowed = ""
+        if within is not None:
+            self._db.execute("DELETE FROM narrowed")
+            # "0" is the character after "/".
+            self._db.execute(
+                "INSERT INTO narrowed SELECT chunks.id FROM files JOIN chunks ON file = files.id"
+                " WHERE path = ? OR (path > ? AND path < ?)",
+                [to_blob(within + end) for end in ("", "/", "0")],
+            )
+            self._narrowed = "AND +{} IN narrowed"
 
     def count(self, term: str) -> int:
         """How many chunks have the term: exact for a rare one, estimated from samples for a common one."""
@@ -120,14 +160,23 @@ class Index:
             )
             for sample in range(SAMPLES)
         )
-        return min(self._chunks, max(count, sampled * last // (SAMPLES * SAMPLE_ROWS)))
+        return min(self.chunks, max(count, sampled * last // (SAMPLES * SAMPLE_ROWS)))
 
-    def rarity(self, count: int) -> float:
-        """BM25's inverse document frequency, in the form that stays positive for a handful of files."""
-        return math.log(1 + (self._chunks + 10 - count + 0.5) / (count + 0.5))
+    def named(self, fragments: Sequence[str], limit: int) -> list[int]:
+        """The first chunks of the files whose names hold all of these, shortest name first."""
+        holds = " AND ".join(["instr(name, ?)"] * len(fragments))
+        rows = self._db.execute(
+            "SELECT chunks.id FROM files INDEXED BY names CROSS JOIN chunks ON file = files.id AND start = 0"
+            f" WHERE {holds} {self._narrowed.format('chunks.id')} ORDER BY length(name), name LIMIT ?",
+            (*map(to_blob, fragments), limit),
+        )
+        return [row for (row,) in rows]
 
-    def candidates(self, counts: Mapping[str, int], limit: int) -> list[tuple[str, Chunk]]:
-        """(path, chunk) of the most promising chunks, for terms that occur in this many chunks each."""
+    def embedded(self) -> Iterator[list[tuple[int, bytes]]]:
+        return self.vectors.batches(self._narrowed.format("chunk"))
+
+    def candidates(self, counts: Mapping[str, int], limit: int) -> list[int]:
+        """The most promising chunks, for terms that occur in this many chunks each."""
         ordered = sorted(counts, key=counts.__getitem__)
         split = sum(total <= RARE_ROWS for total in accumulate(map(counts.__getitem__, ordered)))
         terms = [_quoted(term) for term in ordered[: split + COMMON_TERMS]]
@@ -142,14 +191,15 @@ class Index:
             rows = list(dict.fromkeys(rows + found))[:total]
             if len(rows) == total:
                 break
-        return [self._chunk(row) for row in rows]
+        return rows
 
     def _common(self, terms: list[str], limit: int) -> Iterator[list[int]]:
         """Chunks with common terms, strictest first: close together, all, the rarest two, any."""
         strict = [f"NEAR({' '.join(terms)}, {2 * len(terms)})", " AND ".join(terms)] if terms[1:] else []
         for expression in strict + ([" AND ".join(terms[:2])] if terms[2:] else []):
             rows = self._db.execute(
-                "SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY rowid DESC LIMIT ?",
+                f"SELECT rowid FROM terms WHERE terms MATCH ? {self._narrowed.format('rowid')}"
+                " ORDER BY rowid DESC LIMIT ?",
                 (f"{expression} AND {_in_body(terms)}", limit),
             )
             yield [row for (row,) in rows]
@@ -160,34 +210,29 @@ class Index:
         """The best of the `window` matching chunks that were indexed last."""
         rows = self._db.execute(
             "SELECT id FROM (SELECT rowid AS id, bm25(terms) AS score FROM terms WHERE terms MATCH ?"
-            " ORDER BY rowid DESC LIMIT ?) ORDER BY score, id DESC LIMIT ?",
+            f" {self._narrowed.format('rowid')} ORDER BY rowid DESC LIMIT ?) ORDER BY score, id DESC LIMIT ?",
             (expression, window, limit),
         )
         return [row for (row,) in rows]
 
-    def _chunk(self, row: int) -> tuple[str, Chunk]:
-        path, start, line, *texts = self._db.execute(
-            "SELECT path, start, line, headings, body, after FROM chunks JOIN files ON files.id = file"
-            " WHERE chunks.id = ?",
+    def chunk(self, row: int) -> Found:
+        path, name, modified, start, line, *texts = self._db.execute(
+            "SELECT path, name, modified, start, line, headings, body, after FROM chunks"
+            " JOIN files ON files.id = file WHERE chunks.id = ?",
             (row,),
         ).fetchone()
-        return _text(path), Chunk(start, line, *map(_text, texts))
+        return Found(to_text(path), to_text(name), modified, Chunk(start, line, *map(to_text, texts)))
 
     def _number(self, sql: str, *values: str | int) -> int:
         return int(self._db.execute(sql, values).fetchone()[0])
 
 
-def name(path: str) -> str:
-    """The part of a path that says something: not the top folder, which many files share."""
-    return path.lstrip("/").split("/", 1)[-1]
-
-
-def _terms(path: str, chunk: Chunk, analyser: Analyser) -> tuple[str, str]:
+def _terms(name: str, chunk: Chunk, analyser: Analyser) -> tuple[str, str]:
     """The terms of the body and of its context. The name alone can make a hit only of the first chunk."""
     body = chunk.body + chunk.after[:OVERLAP_CHARS]
     if not chunk.offset:
-        return analyser.terms(f"{name(path)}\n{body}"), ""
-    return analyser.terms(body), analyser.terms(f"{name(path)}\n{chunk.headings}")
+        return analyser.terms(f"{name}\n{body}"), ""
+    return analyser.terms(body), analyser.terms(f"{name}\n{chunk.headings}")
 
 
 def _in_body(terms: list[str]) -> str:
@@ -197,12 +242,3 @@ def _in_body(terms: list[str]) -> str:
 
 def _quoted(term: str) -> str:
     return '"' + term.replace('"', '""') + '"'
-
-
-def _blob(text: str) -> bytes:
-    # SQLite's own text type refuses a lone surrogate.
-    return text.encode("utf-8", "surrogatepass")
-
-
-def _text(blob: bytes) -> str:
-    return blob.decode("utf-8", "surrogatepass")

@@ -8,6 +8,7 @@ from agent.search.terms import HAN, WORD, Analyser, fold
 
 MAX_CHARS = 1000
 MAX_TERMS = 64
+MAX_FRAGMENTS = 6
 # A pair of characters that straddles two words is often an accident, but may be a name cut in two.
 STRADDLING = 0.4
 
@@ -22,17 +23,21 @@ _CHINESE = """的 了 吗 呢 吧 啊 呀 是 在 有 和 与 或 及 把 被 �
 FILLER = frozenset((_ENGLISH + " " + _CHINESE).split())
 # "IT" and a "Will" in mid-sentence are not filler.
 _NAME = re.compile(r"(?<![A-Za-z])[A-Z]{2,}(?![a-z])|(?<=[a-z] )[A-Z][a-z]+")
+_FRAGMENT = re.compile(r"[^\W_]+")
 _COMPOUND = re.compile(r"[a-z0-9]+(?:[-_.@/:+][a-z0-9]+)+|[a-z]+[+#]+")
 
 
 @dataclass(frozen=True)
 class Query:
+    text: str
     terms: dict[str, float]
     """Index terms and their weights. A hit has at least one."""
     phrases: tuple[str, ...]
     """Folded text that is worth more when it stands just so: an address, a date, two words in a row."""
     characters: tuple[str, ...]
     """The characters of Chinese words, which only break ties: 报账 is nearer to 报销 than 出差 is."""
+    fragments: tuple[str, ...]
+    """Folded words. A file whose name has them all, even within longer words, is a hit."""
 
 
 def parse(text: str) -> Query:
@@ -48,9 +53,11 @@ def parse(text: str) -> Query:
     ]
     phrases = dict.fromkeys(_COMPOUND.findall(folded) + [pair for pair in in_a_row if pair in folded])
     characters = dict.fromkeys(char for term in terms if HAN.match(term) for char in term)
-    return Query(
-        terms, tuple(phrases)[:MAX_TERMS], tuple(char for char in characters if char not in terms)[:MAX_TERMS]
-    )
+    alone = [char for char in characters if char not in terms]
+    words = [word for word in _FRAGMENT.findall(folded) if word not in filler]
+    # One or two letters are within nearly any name.
+    fragments = words if len(words) <= MAX_FRAGMENTS and any(len(word) > 2 for word in words) else []
+    return Query(text, terms, tuple(phrases)[:MAX_TERMS], tuple(alone)[:MAX_TERMS], tuple(fragments))
 
 
 def _terms(folded: str, filler: frozenset[str]) -> dict[str, float]:

@@ -1,172 +1,130 @@
-"""Finds the best passages within the chunks that BM25 ranked highest."""
+"""Picks the most promising chunks of each index, and scores their lines by words and by meaning."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import reduce
-from operator import or_
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from agent.search.chunks import PASSAGE_CHARS, Chunk, nest, spans
-from agent.search.index import Index, name
+from agent.search.chunks import spans
+from agent.search.corpus import Source
+from agent.search.freshness import LiveIndex
+from agent.search.index import Found
+from agent.search.meaning import Meaning
+from agent.search.passages import Hit, Lines
 from agent.search.query import Query
-from agent.search.terms import HAN, Analyser, fold
+from agent.search.results import Request
+from agent.search.words import Matcher, fold_spans, score_spans
 
-PASSAGE_LINES = 4
-# Chunks that are read closely, beyond one for each hit asked for.
-CANDIDATES = 16
-MAX_HITS = 1000
+if TYPE_CHECKING:
+    from agent.search.vectors import Similarities
 
-# What a term is worth by where it stands, against 1 on the passage's first line. It counts once.
-IN_HEADING = 0.7
-ON_NEXT_LINE = 0.6
-NEARBY = 0.35
-IN_CHUNK = 0.15
-# Against the average term of the question.
-PHRASE = 0.5
-CHARACTER = 0.1
-
-_LEVEL = re.compile(r"#{1,6}(?= )")
-_LINES = re.compile(rf".*(?:\n\s*.*){{0,{PASSAGE_LINES - 1}}}")
+# (chunks read closely in each index, hits given by then). The steps do not depend on how many hits
+# were asked for, so one page of results goes on exactly where the last one ended.
+STEPS = ((24, 48), (150, 200), (1000, 1000))
+# What a line gains from each wording but the one that it fits best.
+OTHER_WORDING = 0.25
+# What one standard deviation of similarity is worth, against a line that has all words of the query.
+MEANING = 0.15
+# Among a few lines that are all alike, a small lead is chance.
+LEAST_SPREAD = 0.05
 
 
-@dataclass(frozen=True)
-class Hit:
-    """A passage. `line` is the 1-based number of its first line; scores compare only within one search."""
+@dataclass
+class _Reading:
+    """What one search has taken from one index."""
 
-    path: str
-    line: int
-    text: str
-    score: float
+    source: Source
+    live: LiveIndex
+    counts: dict[str, int]
+    chunks: int
+    read: set[Found] = field(default_factory=set)
+    similarities: "Similarities | None" = None
 
-
-class _Start(NamedTuple):
-    score: float
-    path: str
-    chunk: Chunk
-    offset: int
-
-
-class _Matcher(dict[str, int]):
-    """Tells which parts of a question a text has, as a bit for each."""
-
-    def __init__(self, query: Query, weights: dict[str, float]) -> None:
-        super().__init__()
-        average = sum(weights.values()) / len(weights)
-        extras = [(phrase, PHRASE * average) for phrase in query.phrases]
-        extras += [(char, CHARACTER * average) for char in query.characters]
-        parts = [*weights.items(), *extras]
-        bits = [(text, 1 << place) for place, (text, _) in enumerate(parts)]
-        self.terms = (1 << len(weights)) - 1
-        self._weights = [weight for _, weight in parts]
-        self._sums = {0: 0.0}
-        self._words = {text: bit for text, bit in bits if bit & self.terms and not HAN.match(text)}
-        self._literals = [(text, bit) for text, bit in bits if self._words.get(text) != bit]
-        self._analyser = Analyser()
-
-    def __missing__(self, piece: str) -> int:
-        found = 0
-        for term in self._analyser[piece].split():
-            found |= self._words.get(term, 0)
-        self[piece] = found
-        return found
-
-    def find(self, folded: str) -> int:
-        found = sum([bit for text, bit in self._literals if text in folded])
-        return reduce(or_, map(self.__getitem__, folded.split()), found) if self._words else found
-
-    def weigh(self, found: int) -> float:
-        if found not in self._sums:
-            self._sums[found] = self._weights[(found & -found).bit_length() - 1] + self.weigh(
-                found & found - 1
-            )
-        return self._sums[found]
+    def more(
+        self, queries: Sequence[Query], meaning: Meaning | None, limit: int
+    ) -> tuple[list[tuple[int, Found]], bool]:
+        """The chunks not read yet among the best `limit`, and whether a higher limit may give others."""
+        with self.live.locked() as index:
+            index.narrow(self.source.within)
+            lists = [index.named(query.fragments, limit) for query in queries if query.fragments]
+            for query in queries:
+                if counts := {term: self.counts[term] for term in query.terms if self.counts[term]}:
+                    lists.append(index.candidates(counts, limit))
+            if meaning:
+                self.similarities = meaning.rows.compare(index.embedded(), meaning.queries)
+                lists.append(self.similarities.best_chunks(limit))
+            chunks = [(row, index.chunk(row)) for row in dict.fromkeys(row for rows in lists for row in rows)]
+        new = [
+            (row, found) for row, found in chunks if found not in self.read and self.source.shows(found.path)
+        ]
+        self.read.update(found for _, found in new)
+        return new, any(len(rows) >= limit for rows in lists)
 
 
-def rank(index: Index, query: Query, limit: int) -> list[Hit]:
-    limit = min(limit, MAX_HITS)
-    counts = {term: count for term in query.terms if (count := index.count(term))}
-    if not counts:
-        return []
-    matcher = _Matcher(query, {term: query.terms[term] * index.rarity(n) for term, n in counts.items()})
-    candidates = index.candidates(counts, CANDIDATES + limit)
-    starts = [start for path, chunk in candidates for start in _starts(path, chunk, matcher)]
-    starts.sort(key=lambda start: (-start.score, start.path, start.chunk.offset + start.offset))
-    return _passages(starts, limit)
-
-
-def _starts(path: str, chunk: Chunk, matcher: _Matcher) -> Iterator[_Start]:
-    """A scored beginning of a passage for each span that matches."""
-    own = spans(chunk.body)
-    if not own:
-        return
-    whole = chunk.body + chunk.after
-    texts = [_uncut(whole, offset, text) for offset, text in own]
-    texts += [text for _, text in spans(chunk.after)[:2]]
-    folded = fold("\n".join(texts)).split("\n")
-    found = [*map(matcher.find, folded), 0, 0]
-    anywhere = reduce(or_, found)
-    title, *headings = fold(chunk.headings).split("\n")
-    named = matcher.find(fold(name(path)))
-    about = named | (matcher.find(title) if chunk.offset else found[0])
-    outline = {_level(heading): matcher.find(heading) for heading in headings}
-    above = reduce(or_, outline.values(), about)
-    for at, (offset, text) in enumerate(own):
-        if level := _level(text):
-            outline = nest(outline, level, found[at])
-            above = reduce(or_, outline.values(), about)
-        # A file that matches by name alone is shown from its beginning.
-        if not (found[at] | (named if at == chunk.offset == 0 else 0)) & matcher.terms:
-            continue
-        seen, score = found[at], matcher.weigh(found[at])
-        for worth, bits in (
-            (IN_HEADING, above),
-            (ON_NEXT_LINE, found[at + 1]),
-            (NEARBY, found[at + 2] | found[at - 1]),
-            (IN_CHUNK, anywhere),
-        ):
-            if new := bits & ~seen:
-                score += worth * matcher.weigh(new)
-                seen |= new
-        # Of two lines with the same terms, the shorter is more about them.
-        yield _Start(score / (1 + len(text) / 4000), path, chunk, offset)
-
-
-def _uncut(whole: str, offset: int, span: str) -> str:
-    """With the next character, if the span ends between two Chinese ones, which may be a word."""
-    end = offset + len(span)
-    return whole[offset : end + 1] if HAN.fullmatch(whole, end - 1, end + 1) else span
-
-
-def _level(line: str) -> int:
-    return marks.end() if (marks := _LEVEL.match(line)) else 0
-
-
-def _passages(starts: list[_Start], limit: int) -> list[Hit]:
+def rank(
+    indexes: Sequence[tuple[Source, LiveIndex]],
+    queries: Sequence[Query],
+    meaning: Meaning | None,
+    request: Request,
+) -> tuple[list[Hit], bool]:
+    """The hits that were asked for, and whether there are more."""
     hits: list[Hit] = []
-    taken: dict[str, list[range]] = {}
-    for score, path, chunk, offset in starts:
-        begin = chunk.offset + offset
-        others = taken.setdefault(path, [])
-        if any(begin in other for other in others):
-            continue
-        room = min([PASSAGE_CHARS, *(other.start - begin for other in others if other.start > begin)])
-        text = _few_lines((chunk.body + chunk.after)[offset : offset + room + 1], room)
-        others.append(range(begin, begin + len(text)))
-        hits.append(Hit(path, chunk.line + chunk.body.count("\n", 0, offset), text, round(score, 4)))
-        if len(hits) == limit:
-            break
-    return hits
+    chars = 0
+    for place, hit in enumerate(_hits([_start(*index, queries) for index in indexes], queries, meaning)):
+        if len(hits) == request.limit or (request.chars is not None and chars >= request.chars):
+            return hits, True
+        if place >= request.offset:
+            hits.append(hit)
+            chars += len(hit.text)
+    return hits, False
 
 
-def _few_lines(text: str, room: int) -> str:
-    """The first lines that fit. Blank lines are free."""
-    lines = _LINES.match(text)
-    text = lines[0] if lines else text
-    if len(text) > room:
-        # A short line is left out whole: half a figure would mislead. A long one is worth its beginning.
-        last = text.rfind("\n")
-        text = text[:last] if last > room // 2 else text[:room]
-    # A heading at the end would seem to name what stands above it.
-    above, _, last_line = text.rstrip().rpartition("\n")
-    return (above if above and _level(last_line) else text).rstrip()
+def _start(source: Source, live: LiveIndex, queries: Sequence[Query]) -> _Reading:
+    terms = {term for query in queries for term in query.terms}
+    with live.locked() as index:
+        return _Reading(source, live, {term: index.count(term) for term in terms}, index.chunks)
+
+
+def _hits(readings: Sequence[_Reading], queries: Sequence[Query], meaning: Meaning | None) -> Iterator[Hit]:
+    # A word's rarity is taken over all indexes, so that their scores compare.
+    counts = sum((Counter(reading.counts) for reading in readings), Counter[str]())
+    matchers = [Matcher(query, counts, sum(reading.chunks for reading in readings)) for query in queries]
+    lines, given, ceiling = Lines(), 0, float("inf")
+    for limit, total in STEPS:
+        taken = [reading.more(queries, meaning, limit) for reading in readings]
+        scale = (
+            meaning.rows.mean_and_spread(r.similarities for r in readings if r.similarities)
+            if meaning
+            else (0, 0)
+        )
+        for reading, (chunks, _) in zip(readings, taken, strict=True):
+            for row, found in chunks:
+                own = spans(found.chunk.body) or ([] if found.chunk.offset else [(0, "")])
+                if own:
+                    near = reading.similarities.of(row) if reading.similarities else []
+                    lines.add(found, own, _fuse(_by_words(found, own, matchers), near, *scale))
+        for hit in lines.passages():
+            # A chunk that was read late may hold a better line than some already given.
+            ceiling = min(ceiling, hit.score)
+            yield replace(hit, score=ceiling)
+            if (given := given + 1) >= total:
+                break
+        else:
+            if not any(more for _, more in taken):
+                return
+
+
+def _by_words(found: Found, own: Sequence[tuple[int, str]], matchers: Sequence[Matcher]) -> list[float]:
+    folded = fold_spans(found.chunk, own)
+    each = [score_spans(found.name, found.chunk, own, folded, matcher) for matcher in matchers]
+    if len(each) == 1:
+        return each[0]
+    return [max(scores) + OTHER_WORDING * (sum(scores) - max(scores)) for scores in zip(*each, strict=True)]
+
+
+def _fuse(scores: list[float], similarities: Sequence[float], mean: float, spread: float) -> list[float]:
+    for at, similarity in enumerate(similarities):
+        # A line with no vector has NaN. The margin lets a user's only line be found.
+        if (lead := (similarity - mean) / max(spread, LEAST_SPREAD) + 0.01) > 0:
+            scores[at] += MEANING * lead
+    return scores

@@ -1,7 +1,6 @@
-"""Search beside grep and plain BM25, on a model-labelled set: python -m tests.benchmarks.search_quality
+"""How well search answers a model-labelled set: python -m tests.benchmarks.search_quality
 
-A passage is right if it comes from the labelled file and holds the labelled answer. Every method returns
-passages of the same size that do not overlap. Tune on tuning.tsv only.
+A question's evidence is one or more texts of one file. Tune on tuning.tsv only.
 """
 
 import csv
@@ -9,24 +8,30 @@ import math
 import re
 from collections import Counter
 from pathlib import Path
+from statistics import mean
 
 import rjieba
 import Stemmer
 
+from agent.search import ROOM, Embedder, Request, Source, showing
 from agent.search.cache import Cache
 from agent.search.chunks import PASSAGE_CHARS
+from agent.search.passages import PASSAGE_LINES
 from agent.search.query import FILLER
-from agent.search.ranking import PASSAGE_LINES
+from tests.benchmarks import tables
+from tests.benchmarks.released_search import COMMIT, released_hits
 from tests.search.files import Files
 
 DATA = Path(__file__).parent / "search_set"
-LIMIT = 8
-OURS = "Deepshelf"
-KINDS = ("zh", "en", "mixed", "exact", "reworded", "translated")
+LIMIT = 100
+WORDS, MEANING, RELEASED = "Deepshelf, words", "Deepshelf, words and meaning", f"Deepshelf at {COMMIT}"
+GAINS = {WORDS: 0.04, MEANING: 0.10}
+KINDS = ("zh", "en", "mixed", "exact", "chat", "channel", "reworded", "translated")
 
 
 def load_files():
-    parts = re.split(r"^=== (.*)\n", (DATA / "files.txt").read_text("utf-8"), flags=re.MULTILINE)
+    text = "".join((DATA / name).read_text("utf-8") for name in ("files.txt", "chats.txt"))
+    parts = re.split(r"^=== (.*)\n", text, flags=re.MULTILINE)
     return Files(zip(parts[1::2], parts[2::2], strict=True))
 
 
@@ -70,7 +75,7 @@ class Baseline:
                 end += 1
             if end > at:
                 passages.append((path, "\n".join(lines[at:end])[:PASSAGE_CHARS]))
-        return passages
+        return within_room((path, 1, text) for path, text in passages)
 
 
 class Grep(Baseline):
@@ -107,61 +112,88 @@ class BM25(Baseline):
         ]
 
 
-def methods(files):
-    cache = Cache()
+def within_room(hits):
+    """The passages that fit, when each is shown below its path and line, as the released tool does."""
+    used = -2
+    return [
+        (path, text)
+        for path, line, text in hits
+        if (used := used + len(f"{path}:{line}\n{text}\n\n")) <= ROOM
+    ]
+
+
+def baselines(files):
     return {
         "grep, ranked by keywords matched": Grep(files),
         "BM25 over lines": BM25(files),
-        "BM25 over blocks of 4 lines": BM25(files, PASSAGE_LINES, PASSAGE_LINES),
-        "BM25 over sliding windows of 4 lines": BM25(files, PASSAGE_LINES),
-        "BM25 over blocks, with the file's path": BM25(files, PASSAGE_LINES, PASSAGE_LINES, names=True),
-        OURS: lambda question: [(hit.path, hit.text) for hit in cache.search("", files, question, LIMIT)],
+        "BM25 over blocks of 4 lines, with the path": BM25(files, PASSAGE_LINES, PASSAGE_LINES, names=True),
     }
 
 
-def place(method, question):
-    """Where the first right passage stands, from 1; infinity if there is none."""
-    for at, (path, text) in enumerate(method(question["question"]), 1):
-        if path == question["path"] and question["answer"] in text:
-            return at
-    return math.inf
+def ours(files, embedder=None):
+    """The passages that the tool shows."""
+    cache, source = Cache(), Source("", files, modified=lambda _: "2026-12-25")
+
+    def method(question):
+        while True:
+            results = cache.find([source], Request(question, limit=LIMIT, chars=ROOM), embedder)
+            if not results.note:
+                return [(hit.path, hit.text) for hit in showing.fit(results.hits)]
+            assert results.note.code == "embeddings_pending", results.note
+
+    return method
 
 
-def figures(places):
-    recalls = {f"Recall@{k}": sum(at <= k for at in places) / len(places) for k in (1, 3, LIMIT)}
-    return recalls | {"MRR": sum(1 / at for at in places) / len(places)}
+def judge(passages, question):
+    """The share of the evidence that was found, and where its first piece stands, from 1."""
+    evidence = question["answer"].split(" && ")
+    own = [(at, text) for at, (path, text) in enumerate(passages, 1) if path == question["path"]]
+    places = [next((at for at, text in own if piece in text), math.inf) for piece in evidence]
+    return sum(at < math.inf for at in places) / len(places), min(places)
 
 
-def measure(part):
-    """For each method, the place of each question's answer."""
-    questions = load_questions(part)
-    return {name: [place(method, q) for q in questions] for name, method in methods(load_files()).items()}
+def figures(judged):
+    shares, places = zip(*judged, strict=True)
+    return {
+        "Evidence": mean(shares),
+        **{f"Recall@{k}": mean(at <= k for at in places) for k in (1, 8)},
+        "MRR": mean(1 / at for at in places),
+    }
 
 
-def table(header, rows):
-    lines = [header, ["---"] * len(header)]
-    lines += [[name, *(f"{value:.2f}" for value in values)] for name, values in rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def measure(method, questions):
+    return [judge(method(question["question"]), question) for question in questions]
 
 
-def main(parts=("held_out", "tuning")):
-    for part in parts:
-        places = measure(part)
-        kinds = [question["kind"] for question in load_questions(part)]
-        print(f"{part}: {len(kinds)} questions\n")
-        header = ["Method", *figures(places[OURS])]
-        print(table(header, [(name, figures(found).values()) for name, found in places.items()]), end="\n\n")
-        by_kind = [
-            (
-                name,
-                [
-                    figures([at for at, k in zip(found, kinds, strict=True) if k == kind])["MRR"]
-                    for kind in KINDS
-                ],
-            )
-            for name, found in places.items()
+def main():
+    from tests.support.minilm import NAME, MiniLM
+
+    files, parts = load_files(), {part: load_questions(part) for part in ("held_out", "tuning")}
+    methods = baselines(files)
+    if released := released_hits(files, [q["question"] for questions in parts.values() for q in questions]):
+        methods[RELEASED] = lambda question: within_room(released[question])
+    methods |= {WORDS: ours(files), MEANING: ours(files, Embedder(NAME, MiniLM))}
+    for part, questions in parts.items():
+        _report(part, questions, {name: measure(method, questions) for name, method in methods.items()})
+
+
+def _report(part, questions, judged):
+    results = {name: figures(found) for name, found in judged.items()}
+    rows = [[name, *(f"{value:.3f}" for value in result.values())] for name, result in results.items()]
+    tables.show(f"{part}, {len(questions)} questions:", ["Method", *results[WORDS]], rows)
+    kinds = {kind: [n for n, q in enumerate(questions) if q["kind"] == kind] for kind in KINDS}
+    rows = [
+        [name, *(f"{mean(found[n][0] for n in numbers):.2f}" for numbers in kinds.values())]
+        for name, found in judged.items()
+    ]
+    tables.show("Evidence by kind:", ["Method", *(f"{kind} ({len(kinds[kind])})" for kind in KINDS)], rows)
+    if RELEASED in results and part == "held_out":
+        gains = {name: results[name]["Evidence"] - results[RELEASED]["Evidence"] for name in GAINS}
+        rows = [
+            [n, f"{gain:+.3f}", f"+{GAINS[n]:.2f}", tables.verdict(gain >= GAINS[n])]
+            for n, gain in gains.items()
         ]
-        print(table(["MRR", *(f"{kind} ({kinds.count(kind)})" for kind in KINDS)], by_kind), end="\n\n")
+        tables.show(f"Evidence against {COMMIT}:", ["Method", "Gain", "Target", "Result"], rows)
 
 
 if __name__ == "__main__":

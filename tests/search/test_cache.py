@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agent.search import drop, search
-from agent.search.cache import HEAD_CHARS, Cache
+from agent.search.cache import Cache
+from agent.search.freshness import HEAD_CHARS
 from tests.search.files import Files
 
 

@@ -1,0 +1,9 @@
+"""Text as an index keeps it: as bytes, because SQLite's own text type refuses a lone surrogate."""
+
+
+def to_blob(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def to_text(blob: bytes) -> str:
+    return blob.decode("utf-8", "surrogatepass")

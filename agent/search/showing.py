@@ -1,0 +1,35 @@
+"""Hits as a model reads them: by file, and within a fixed number of characters."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from agent.search.passages import ROOM, Hit
+
+
+def fit(hits: Iterable[Hit]) -> list[Hit]:
+    """The first hits, as many as `show` has room for."""
+    kept: list[Hit] = []
+    for hit in hits:
+        if kept and len(show([*kept, hit])) > ROOM:
+            break
+        kept.append(hit)
+    return kept
+
+
+def show(hits: Sequence[Hit]) -> str:
+    """The best hit's file first, and each file's passages in its own order, so that a chat reads right."""
+    files: dict[str, list[Hit]] = {}
+    for hit in hits:
+        files.setdefault(hit.path, []).append(hit)
+    return "\n\n".join(_file(sorted(passages, key=lambda hit: hit.line)) for passages in files.values())
+
+
+def _file(hits: Sequence[Hit]) -> str:
+    first = hits[0]
+    date = f" (changed {first.modified[:10]})" if first.modified else ""
+    lines = [f"{first.path}:{first.line}{date}", first.text or "(Found by name: it has no text to search.)"]
+    for before, hit in pairwise(hits):
+        if hit.line != before.line + before.text.count("\n") + 1:
+            lines.append(f":{hit.line}")
+        lines.append(hit.text)
+    return "\n".join(lines)
