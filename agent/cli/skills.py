@@ -12,7 +12,8 @@ from agent.cli.terminal import json_option
 from agent.servers import load_env_file
 from agent.settings import load_settings
 from agent.skillset.checking import Report, check_skills, is_one_skill, name_fault
-from agent.skillset.loading import MANIFEST, scan, shown
+from agent.skillset.finding import MANIFEST, shown
+from agent.skillset.loading import scan
 
 _LEVELS = {"error": "cannot load", "spec": "loads, but breaks the spec", "note": "note"}
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
@@ -68,7 +69,7 @@ def check(folder: Path | None, as_json: bool) -> None:
 def new(name: str, parent: Path | None) -> None:
     """Start a skill called NAME."""
     if fault := name_fault(name):
-        raise click.BadParameter(f"{fault}, such as weekly-report.", param_hint="NAME")
+        raise click.BadParameter(f"{fault}, such as expense-claim.", param_hint="NAME")
     parent = (parent or _configured_folder()).expanduser()
     if _INSTALL_FOLDERS & set(Path(os.path.realpath(parent)).parts):
         raise click.ClickException(

@@ -7,17 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from agent.skillset.loading import (
-    DESCRIPTION_CHARS,
-    MANIFEST,
-    NAME_CHARS,
-    Skill,
-    link_fault,
-    resembles_manifest,
-    scan,
-    shown,
-    visible_names,
-)
+from agent.skillset.finding import DESCRIPTION_CHARS, MANIFEST, NAME_CHARS, Skill, resembles_manifest, shown
+from agent.skillset.loading import link_fault, scan
 from agent.skillset.manifest import Manifest, read_manifest
 
 _COMPATIBILITY_CHARS = 500
@@ -44,7 +35,7 @@ class Report:
 
 def is_one_skill(folder: Path) -> bool:
     """Whether `folder` is a skill itself. A stray SKILL.md must not hide the skills beside it."""
-    if not any(resembles_manifest(folder / name) for name in visible_names(folder)):
+    if not any(resembles_manifest(file.name) and not file.is_dir() for file in folder.iterdir()):
         return False
     return not scan(folder).skills
 
@@ -107,10 +98,16 @@ def _check_other_files(folder: Path, root: Path) -> Iterator[Finding]:
     has_scripts = False
     for file in sorted(folder.rglob("*")):
         path = file.relative_to(root)
-        if any(part.startswith(".") for part in path.parts[1:]):
+        if any(part.startswith(".") for part in file.relative_to(folder).parts):
             continue
         if fault := link_fault(file, root):
             yield Finding(shown(path.as_posix()), "error", fault)
-        has_scripts |= path.parts[1:-1][:1] == ("scripts",) or file.suffix.lower() in _SCRIPTS
+        has_scripts |= (
+            file.relative_to(folder).parts[:-1][:1] == ("scripts",) or file.suffix.lower() in _SCRIPTS
+        )
     if has_scripts:
-        yield Finding(folder.name, "note", "has scripts, which the assistant can read but cannot run")
+        yield Finding(
+            folder.relative_to(root).as_posix(),
+            "note",
+            "has scripts, which the assistant can read but cannot run",
+        )

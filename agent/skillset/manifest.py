@@ -37,8 +37,13 @@ class Manifest:
 
 
 def read_manifest(file: Path) -> Manifest:
+    with file.open("rb") as stream:
+        return parse_manifest(stream.read(limits.FILE_BYTES + 1))
+
+
+def parse_manifest(data: bytes) -> Manifest:
     slips: list[str] = []
-    header, body = _split(_read_text(file, slips), slips)
+    header, body = _split(_read_text(data, slips), slips)
     fields = _read_fields(header, slips)
     name, description = (str(fields.pop(key, "")).strip() for key in _TEXT_FIELDS)
     if not one_line(description):
@@ -51,9 +56,7 @@ def one_line(text: str) -> str:
     return "".join(char for char in line if char.isprintable() or char in _JOINERS).strip()
 
 
-def _read_text(file: Path, slips: list[str]) -> str:
-    with file.open("rb") as stream:
-        data = stream.read(limits.FILE_BYTES + 1)
+def _read_text(data: bytes, slips: list[str]) -> str:
     if len(data) > limits.FILE_BYTES:
         raise SkillError(f"larger than {limits.FILE_BYTES // limits.MB} MB; move the bulk to references/")
     try:

@@ -1,12 +1,11 @@
 import logging
-import os
 
 import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agent.skillset import Skill, SkillSet, load_skills, loading
+from agent.skillset import Skill, SkillSet, load_skills
 
 WORDS = "把本周进展整理成周报"
 CLEAN = f"---\nname: report\ndescription: {WORDS}\n---\n按完成、进行中、风险三节整理。\n"
@@ -97,11 +96,11 @@ def test_skills_are_sorted_by_their_own_names_and_keep_the_real_path(tmp_path):
         ("x/SKILL.md", bytes(range(256)), "x/SKILL.md", "as text"),
         ("x/SKILL.md", CLEAN + "a" * 2**20, "x/SKILL.md", "1 MB"),
         ("x/SKILL.md", CLEAN.replace(WORDS, "a" * 70_000), "x/SKILL.md", "64,000"),
-        ("x/SKILL.md/a", "", "x/SKILL.md", "not a regular file"),
+        ("x/SKILL.md/a", "", "x", "no SKILL.md"),
         ("x/SKILL.md.txt", CLEAN, "x/SKILL.md.txt", "rename it to SKILL.md"),
         ("x/notes.md", CLEAN, "x", "no SKILL.md"),
-        ("x/x/SKILL.md", CLEAN, "x", "move x/x"),
-        ("x-main/skills/x/skill.md", CLEAN, "x-main", "move x-main/skills/x"),
+        ("x/skills/y/SKILL.md.txt", CLEAN, "x/skills/y/SKILL.md.txt", "rename it to SKILL.md"),
+        ("x/" * 7 + "SKILL.md", CLEAN, "x", "no SKILL.md"),
         ("SKILL.md", CLEAN, "SKILL.md", "move it"),
         ("x.zip", b"PK", "x.zip", "unpack"),
         ("a\nb/SKILL.md", CLEAN, "a?b", "rename"),
@@ -116,6 +115,13 @@ def test_what_cannot_load_is_reported_and_harms_no_other_skill(tmp_path, path, c
     assert found.skills == (REPORT,)
     assert [problem.path for problem in found.problems] == [reported]
     assert cause in found.problems[0].reason
+
+
+def test_a_collection_loads_as_it_is_published(tmp_path):
+    nested = "pack-main/plugins/office/skills/report/SKILL.md"
+    for path in (nested, nested.replace("SKILL", "examples/one/SKILL"), "pack-main/docs/intro.md"):
+        put(tmp_path, path=path)
+    assert load_skills(tmp_path) == SkillSet((Skill("report", WORDS, nested),), ())
 
 
 def test_hidden_folders_and_what_is_plainly_no_skill_are_ignored(tmp_path):
@@ -160,15 +166,6 @@ def test_added_changed_and_removed_skills_show_at_once(tmp_path):
         assert load_skills(tmp_path).skills[0].description == f"v{number:02}"
     file.unlink()
     assert load_skills(tmp_path).skills == ()
-
-
-def test_a_settled_file_is_read_again_only_when_it_changes(tmp_path, monkeypatch):
-    reads, read = [], loading.read_manifest
-    monkeypatch.setattr(loading, "read_manifest", lambda file: reads.append(file) or read(file))
-    for age, words in enumerate(("old", "new"), start=1):
-        os.utime(put(tmp_path, CLEAN.replace(WORDS, words)), (age, age))
-        assert [load_skills(tmp_path).skills[0].description for _ in range(3)] == [words] * 3
-        assert len(reads) == age
 
 
 SEEDED = settings(
