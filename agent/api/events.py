@@ -64,6 +64,9 @@ class Narrator:
         elif message.get("type") == "tool" and message["tool_call_id"] not in self._results:
             self._results.add(message["tool_call_id"])
             result = {"id": message["tool_call_id"], "name": message.get("name"), "content": _text(message)}
+            # Those with no kind are the middleware's own bookkeeping.
+            if isinstance(artifact := message.get("artifact"), dict) and "kind" in artifact:
+                result["artifact"] = artifact
             yield Event("tool_result", result | {"status": message.get("status") or "success"})
 
 

@@ -64,21 +64,38 @@ def compose(
     body: str,
     attachments: Sequence[Attachment],
     message_id: str,
+    bcc: Sequence[str] = (),
+    reply_to: str | None = None,
+    references: Sequence[str] = (),
 ) -> EmailMessage:
-    """The mail, or MailError. The same `message_id`, which may be any text, gives the same Message-ID."""
+    """The mail, or MailError. The same `message_id`, which may be any text, gives the same Message-ID.
+
+    It has a Bcc header, for the saved copy; `send` leaves that out.
+    """
     senders = parse_addresses([sender or ""], "The sender (DEEPSHELF_MAIL_FROM)")
-    recipients, copies = parse_addresses(to, "To"), parse_addresses(cc, "Cc")
+    people = {
+        "From": senders,
+        "Reply-To": parse_addresses([reply_to or ""], "The user's own address"),
+        "To": parse_addresses(to, "To"),
+        "Cc": parse_addresses(cc, "Cc"),
+        "Bcc": parse_addresses(bcc, "Bcc"),
+    }
     if len(senders) > 1:
         raise MailError("The sender (DEEPSHELF_MAIL_FROM) must be one address.")
-    if not recipients:
+    if not people["To"] and not people["Bcc"]:
         raise MailError("To is empty; give at least one address.")
     if fault := unstorable(body):
         raise MailError(f"The body has {fault}; remove it.")
 
     message = EmailMessage(_POLICY)
-    for header, addresses in (("From", senders), ("To", recipients), ("Cc", copies)):
+    for header, addresses in people.items():
         if addresses:
             message.set_raw(header, address_header(addresses))
+    if not people["To"]:
+        message.set_raw("To", "undisclosed-recipients:;")
+    if references:
+        message.set_raw("In-Reply-To", references[-1])
+        message.set_raw("References", "\n ".join(references))
     message.set_raw("Subject", text_header(single_line(subject, "The subject")))
     message.set_raw("Date", formatdate(localtime=True))
     token = hashlib.sha256(message_id.encode(errors="surrogatepass")).hexdigest()[:32]
@@ -91,9 +108,9 @@ def compose(
     return message
 
 
-def as_eml(message: EmailMessage) -> str:
-    """The text of an .eml file, marked as a draft so that a mail program offers to send it."""
-    return "X-Unsent: 1\r\n" + message.as_bytes(policy=_POLICY).decode("ascii")
+def as_eml(message: EmailMessage, *, sent: bool = False) -> str:
+    """The text of an .eml file. A draft is marked, so that a mail program offers to send it."""
+    return ("" if sent else "X-Unsent: 1\r\n") + message.as_bytes(policy=_POLICY).decode("ascii")
 
 
 def _part(attachment: Attachment) -> EmailMessage:

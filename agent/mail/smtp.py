@@ -4,13 +4,16 @@ import base64
 import re
 import smtplib
 import ssl
+from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from email.message import EmailMessage
-from typing import Literal
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from agent.mail.message import compose
+from agent.mail.report import Code, Delivery
 from agent.text import NotTextError, decode
 
 _PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
@@ -22,18 +25,12 @@ _VERDICT_PATIENCE = 4
 _QUIT_SECONDS = 2.0
 
 
-@dataclass(frozen=True)
-class Delivery:
-    """`accepted` holds those for whom the server took the mail or, if "unknown", may have taken it."""
-
-    status: Literal["sent", "failed", "unknown"]
-    accepted: tuple[str, ...] = ()
-    refused: dict[str, str] = field(default_factory=dict)
-    reason: str = ""
-
-
 class _NotSentError(Exception):
     """Nothing was sent, for the reason given."""
+
+    def __init__(self, reason: str, code: Code = "settings") -> None:
+        super().__init__(reason)
+        self.code = code
 
 
 @dataclass(frozen=True)
@@ -80,7 +77,9 @@ def send(message: EmailMessage, smtp_url: str, *, timeout: float = 30) -> Delive
         server = _parse_url(smtp_url)
         sender, recipients = _envelope(message)
     except _NotSentError as error:
-        return Delivery("failed", reason=str(error))
+        return Delivery("failed", reason=str(error), code=error.code)
+    message = copy(message)
+    del message["Bcc"]
     data = message.as_bytes(policy=message.policy.clone(linesep="\r\n"))
     refused: dict[str, str] = {}
     smtp = None
@@ -95,14 +94,14 @@ def send(message: EmailMessage, smtp_url: str, *, timeout: float = 30) -> Delive
                 refused[recipient] = server.quote(code, reply)
         accepted = tuple(recipient for recipient in recipients if recipient not in refused)
         if not accepted:
-            raise _NotSentError(_NO_RECIPIENT)
+            raise _NotSentError(_NO_RECIPIENT, "refused")
         _expect(354, smtp.docmd("DATA"), server, "the message")
         return _hand_over(smtp, server, data, accepted, refused)
     except _NotSentError as error:
-        return Delivery("failed", (), refused, str(error))
+        return Delivery("failed", (), refused, str(error), error.code)
     except (OSError, ValueError) as error:
         reason = f"The mail server {server.host}:{server.port} cannot be used: {server.explain(error)}."
-        return Delivery("failed", (), refused, reason)
+        return Delivery("failed", (), refused, reason, "connection")
     finally:
         if smtp:
             _hang_up(smtp)
@@ -136,7 +135,7 @@ def _envelope(message: EmailMessage) -> tuple[str, list[str]]:
     if not message["From"]:
         raise _NotSentError("The mail has no sender; set DEEPSHELF_MAIL_FROM.")
     recipients: dict[str, str] = {}
-    for header in (*message.get_all("To", []), *message.get_all("Cc", [])):
+    for header in (*message.get_all("To", []), *message.get_all("Cc", []), *message.get_all("Bcc", [])):
         for address in header.addresses:
             recipients.setdefault(address.addr_spec.lower(), address.addr_spec)
     return message["From"].addresses[0].addr_spec, list(recipients.values())
@@ -168,19 +167,44 @@ def _log_in(smtp: smtplib.SMTP, server: _Server) -> None:
     if not smtp.has_extn("auth"):
         advice = "try smtp+starttls://" if server.scheme == "smtp" else "remove the login"
         raise _NotSentError(f"The mail server offers no login here; {advice} in DEEPSHELF_SMTP_URL.")
+    refusals = []
     try:
-        if (server.user + server.password).isascii():
-            answer = smtp.login(server.user, server.password)
-        else:  # smtplib takes only ASCII, though the PLAIN mechanism is UTF-8.
-            answer = smtp.docmd("AUTH", f"PLAIN {server.plain_login}")
-    except smtplib.SMTPAuthenticationError as error:
-        answer = error.smtp_code, error.smtp_error  # type: ignore[assignment]
-    _expect(235, answer, server, "the login in DEEPSHELF_SMTP_URL")
+        for code, reply in _login_attempts(smtp, server):
+            if code == 235:
+                return
+            refusals.append(server.quote(code, reply))
+    except OSError:
+        # Many servers hang up after one refusal, which is then the cause.
+        if not refusals:
+            raise
+    if not refusals:
+        raise _NotSentError("The mail server offers no login by password.", "login")
+    raise _NotSentError(f"The mail server refused the login in DEEPSHELF_SMTP_URL: {refusals[0]}", "login")
+
+
+def _login_attempts(smtp: smtplib.SMTP, server: _Server) -> Iterator[tuple[int, bytes | str]]:
+    """`SMTP.login` tries the same mechanisms, but reports only what happened to the last."""
+    if not (server.user + server.password).isascii():
+        # smtplib takes only ASCII, though the PLAIN mechanism is UTF-8.
+        yield smtp.docmd("AUTH", f"PLAIN {server.plain_login}")
+        return
+    smtp.user, smtp.password = server.user, server.password
+    mechanisms: dict[str, Any] = {
+        "CRAM-MD5": smtp.auth_cram_md5,
+        "PLAIN": smtp.auth_plain,
+        "LOGIN": smtp.auth_login,
+    }
+    for name, answer in mechanisms.items():
+        if name in smtp.esmtp_features["auth"].upper().split():
+            try:
+                yield smtp.auth(name, answer)
+            except smtplib.SMTPAuthenticationError as error:
+                yield error.smtp_code, error.smtp_error
 
 
 def _expect(wanted: int, answer: tuple[int, bytes], server: _Server, what: str) -> None:
     if answer[0] != wanted:
-        raise _NotSentError(f"The mail server refused {what}: {server.quote(*answer)}")
+        raise _NotSentError(f"The mail server refused {what}: {server.quote(*answer)}", "refused")
 
 
 def _hand_over(
@@ -205,9 +229,9 @@ def _hand_over(
         if 200 <= code < 300:
             return Delivery("sent", accepted, refused)
         if 400 <= code < 600:
-            return Delivery("failed", (), refused, f"The mail server refused the message: {cause}")
+            return Delivery("failed", (), refused, f"The mail server refused the message: {cause}", "refused")
     reason = f"The mail server did not confirm the message ({cause}). It may or may not be delivered."
-    return Delivery("unknown", accepted, refused, reason)
+    return Delivery("unknown", accepted, refused, reason, "unconfirmed")
 
 
 def _hang_up(smtp: smtplib.SMTP) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
 
 from agent.vfs.filesystem import Filesystem
@@ -55,7 +55,7 @@ class Tool:
 
     pause: Pause | None = None
     # From a reply and a call's id to the result of that call, if its run ended without one.
-    what_became_of: Callable[[Filesystem, AIMessage, str], str] | None = None
+    what_became_of: Callable[[Filesystem, AIMessage, str], ToolMessage] | None = None
     once_per_message: bool = False
     # Runs a subagent, which may change any file that the agent may.
     delegates: bool = False

@@ -1,37 +1,33 @@
 """`send_email`: only after approval, and once."""
 
 import hashlib
-import re
-from collections.abc import Callable, Sequence
-from email.message import EmailMessage
-from functools import partial
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any
 
 from langchain.tools import ToolRuntime
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import ToolException
 from pydantic import BeforeValidator
 
-from agent import limits, mail
+from agent import mail
+from agent.mail import Delivery
 from agent.tools.calls import last_reply
 from agent.tools.declaration import Arguments, Pause, Setup, Tool
+from agent.tools.outgoing_mail import OutgoingMail, own_address
 from agent.vfs import once
 from agent.vfs.errors import FileError
-from agent.vfs.file import File
 from agent.vfs.filesystem import Filesystem
-from agent.vfs.mounts import WORKSPACE
 
-OUTBOX = f"{WORKSPACE}/outbox"
-ATTACHED_BYTES = 50 * limits.MB
-
-_UNKNOWN = (
-    "Delivery is unknown: the mail may or may not have gone out. "
-    "Do not send it again unless the user, having checked, asks."
-)
+NAME = "send_email"
+_LISTS = ("to", "cc", "bcc", "attachments")
+# A send that Stop left behind usually ends within moments, and its outcome beats "unknown".
+_SETTLE_SECONDS = 3.0
 
 # Models and people give one address or path as plain text, and none as null.
 Several = Annotated[list[str], BeforeValidator(lambda given: _several(given))]
-Compose = Callable[..., EmailMessage]
+PathOrNone = Annotated[str, BeforeValidator(lambda given: given or "")]
 
 
 def _several(given: Any) -> Any:
@@ -39,24 +35,20 @@ def _several(given: Any) -> Any:
 
 
 def _describe(filesystem: Filesystem, given: Arguments) -> str:
-    lists = {name: given[name.lower()] for name in ("To", "Cc", "Attachments")}
-    shown = [f"{name}: {', '.join(values)}" for name, values in lists.items() if values]
+    lines = {name.capitalize(): ", ".join(given[name]) for name in _LISTS}
+    lines |= {"In reply to": given["in_reply_to"], "Answers go to": own_address(filesystem) or ""}
+    shown = [f"{name}: {value}" for name, value in lines.items() if value]
     return "\n".join(["Send this e-mail?", *shown, f"Subject: {given['subject']}", "", given["body"]])
 
 
-def _prepare(
-    filesystem: Filesystem, given: Arguments, key: str = "0"
-) -> tuple[EmailMessage, Compose, dict[str, mail.Attachment]]:
-    files = _attachments(filesystem, given["attachments"])
-    headers = {name: given[name] for name in ("to", "cc", "subject")}
-    compose = partial(mail.compose, sender=filesystem.scope.settings.mail_from, message_id=key, **headers)
+def _check(filesystem: Filesystem, given: Arguments) -> None:
     try:
-        return compose(body=given["body"], attachments=list(files.values())), compose, files
+        OutgoingMail(filesystem, given, "")
     except mail.MailError as error:
         raise ToolException(f"Nothing was sent. {error}") from error
 
 
-def _make(setup: Setup) -> Callable[..., str]:
+def _make(setup: Setup) -> Callable[..., ToolMessage]:
     filesystem = setup.filesystem
 
     def send_email(
@@ -66,94 +58,133 @@ def _make(setup: Setup) -> Callable[..., str]:
         runtime: ToolRuntime[Any, Any],
         cc: Several = [],  # noqa: B006 - never changed, and a plain list makes the simplest schema
         attachments: Several = [],  # noqa: B006
-    ) -> str:
-        key = _key(last_reply(runtime.state), runtime.tool_call_id)
-        given = {"to": to, "cc": cc, "subject": subject, "body": body, "attachments": attachments}
-        message, compose, files = _prepare(filesystem, given, key)
-        name = re.sub(r"\W+", "-", subject)[:40].strip("-") or "mail"
-        keep = partial(_save, filesystem, f"{OUTBOX}/{name}-{key[:8]}.eml", compose, body, files)
-        if url := filesystem.scope.settings.smtp_url:
-            return _send_once(filesystem, key, message, url, keep)
-        return f"Nothing was sent, because no mail server is set (DEEPSHELF_SMTP_URL). {keep()}"
+        bcc: Several = [],  # noqa: B006
+        in_reply_to: PathOrNone = "",
+    ) -> ToolMessage:
+        given: Arguments = {
+            **dict(zip(_LISTS, (to, cc, bcc, attachments), strict=True)),
+            "subject": subject,
+            "body": body,
+            "in_reply_to": in_reply_to,
+        }
+        call_id = runtime.tool_call_id or ""
+        key = _key(last_reply(runtime.state), call_id)
+        if earlier := _earlier(filesystem, key):
+            return _result(call_id, given, earlier, _rebuilt(filesystem, given, key), repeated=True)
+        try:
+            outgoing = OutgoingMail(filesystem, given, key)
+        except mail.MailError as error:
+            return _result(call_id, given, Delivery("failed", reason=str(error), code="bad_mail"))
+        delivery, repeated = _send_once(filesystem, key, outgoing)
+        return _result(call_id, given, delivery, outgoing, repeated=repeated)
 
     return send_email
 
 
-def _what_became_of(filesystem: Filesystem, reply: AIMessage, call_id: str) -> str:
-    claim = once.look_up(filesystem.memory.records(), _key(reply, call_id))
-    if claim is None:
-        return "Error: Nothing was sent: the conversation went on before this mail was approved and sent."
-    return claim["outcome"] or f"Error: The run ended while this mail was being sent. {_UNKNOWN}"
+def _what_became_of(filesystem: Filesystem, reply: AIMessage, call_id: str) -> ToolMessage:
+    # Only a call that fitted the schema can have been sent, but any may have been left open.
+    asked = next((call["args"] for call in reply.tool_calls if call["id"] == call_id), {})
+    given = {name: _several(asked.get(name)) for name in _LISTS}
+    given |= {name: asked.get(name) or "" for name in ("subject", "body", "in_reply_to")}
+    key = _key(reply, call_id)
+    if earlier := _earlier(filesystem, key):
+        # The copy that the stopped run saved went with its unfinished step.
+        return _result(call_id, given, earlier, _rebuilt(filesystem, given, key))
+    reason = "The conversation went on before this mail was approved and sent."
+    return _result(call_id, given, Delivery("failed", reason=reason, code="not_approved"))
 
 
-def _key(reply: AIMessage, call_id: str | None) -> str:
+def _key(reply: AIMessage, call_id: str) -> str:
     # These two ids stay the same across a resume, a replay and a copy of the thread; no others do.
     return hashlib.sha256(f"{reply.id}:{call_id}".encode()).hexdigest()[:32]
 
 
-def _attachments(filesystem: Filesystem, wanted: Sequence[str]) -> dict[str, mail.Attachment]:
-    files: dict[str, mail.Attachment] = {}
+def _rebuilt(filesystem: Filesystem, given: Arguments, key: str) -> OutgoingMail | None:
     try:
-        for path in wanted:
-            files[path] = mail.Attachment(path.rpartition("/")[2], filesystem.get(path))
-            if sum(len(file.data) for file in files.values()) > ATTACHED_BYTES:
-                limit = f"{ATTACHED_BYTES // limits.MB} MB"
-                raise ToolException(
-                    f"Nothing was sent: the attachments pass the limit of {limit}. Attach fewer."
-                )
-    except FileError as error:
-        raise ToolException(f"Nothing was sent: the attachment {error}") from error
-    return files
+        return OutgoingMail(filesystem, given, key)
+    except mail.MailError:
+        return None
 
 
-def _send_once(
-    filesystem: Filesystem, key: str, message: EmailMessage, url: str, keep: Callable[[], str]
-) -> str:
+def _earlier(filesystem: Filesystem, key: str) -> Delivery | None:
+    """What an earlier attempt at this call did, unless it certainly sent nothing."""
+    deadline = time.monotonic() + _SETTLE_SECONDS
+    while claim := once.look_up(filesystem.memory.records(), key):
+        if claim["outcome"]:
+            return Delivery.from_stored(claim["outcome"])
+        if time.monotonic() > deadline:
+            return Delivery("unknown", reason="An attempt to send it did not finish.", code="interrupted")
+        time.sleep(0.1)
+    return None
+
+
+def _send_once(filesystem: Filesystem, key: str, outgoing: OutgoingMail) -> tuple[Delivery, bool]:
+    """The delivery, and whether it was an earlier attempt's."""
+    if not (url := filesystem.scope.settings.smtp_url):
+        return Delivery(
+            "failed", reason="No mail server is set (DEEPSHELF_SMTP_URL).", code="no_server"
+        ), False
     records = filesystem.memory.records()
-    if earlier := once.claim(records, key):
-        if earlier["outcome"] is None:
-            raise ToolException(f"An earlier attempt to send this mail did not finish. {_UNKNOWN} {keep()}")
-        return f"Not sent again: this mail already went out. {earlier['outcome']}"
-    delivery = mail.send(message, url)
-    refused = "".join(f" Refused, so not sent to {who}: {why}." for who, why in delivery.refused.items())
-    if delivery.status == "unknown":
-        raise ToolException(f"{delivery.reason} {_UNKNOWN}{refused} {keep()}")
-    if delivery.status == "failed":
-        once.settle(records, key, None)
-        raise ToolException(f"Nothing was sent. {delivery.reason}{refused} {keep()}")
-    outcome = f"Sent to {', '.join(delivery.accepted)}.{refused}"
-    once.settle(records, key, outcome)
-    return f"{outcome} {keep()}" if refused else outcome
+    while once.claim(records, key):
+        if earlier := _earlier(filesystem, key):
+            return earlier, True
+    delivery = mail.send(outgoing.message, url)
+    # The claim stands either way, and a mail that has left must not be reported as a failure.
+    with suppress(FileError):
+        once.settle(records, key, None if delivery.status == "failed" else delivery.stored())
+    return delivery, False
 
 
-def _save(
-    filesystem: Filesystem, path: str, compose: Compose, body: str, files: dict[str, mail.Attachment]
-) -> str:
-    """Saves the draft, leaving out the largest attachments until it fits in a file."""
-    inside, left_out = sorted(files, key=lambda name: len(files[name].data)), list[str]()
-    while True:
-        listed = "".join(f"\n[Not attached to this draft, as it is too large: {name}]" for name in left_out)
-        attached = [file for name, file in files.items() if name in inside]
-        text = mail.as_eml(compose(body=f"{body}\n{listed}" if listed else body, attachments=attached))
-        if len(text) <= limits.FILE_BYTES or not inside:
-            break
-        left_out.append(inside.pop())
-    try:
-        filesystem.change(path, lambda _: File(text), "write")
-    except FileError as error:
-        return f"The draft could not be saved: {error}"
-    return f"The draft is saved as {path}.{listed}"
+def _result(
+    call_id: str,
+    given: Arguments,
+    delivery: Delivery,
+    outgoing: OutgoingMail | None = None,
+    *,
+    repeated: bool = False,
+) -> ToolMessage:
+    sent = delivery.status == "sent"
+    words = ["Not sent again: this mail already went out." if repeated and sent else "", delivery.sentence()]
+    copy = None
+    if outgoing:
+        try:
+            copy, left_out = outgoing.keep(sent=sent)
+        except FileError as error:
+            words.append(f"No copy could be saved: {error}")
+        else:
+            words += [] if sent else [f"The draft is saved as {copy}."]
+            words += [f"Too large for the saved copy: {', '.join(left_out)}."] if left_out else []
+        words.append(outgoing.remark)
+    failed = not sent and delivery.code != "no_server"
+    report = {
+        "kind": "mail",
+        "status": delivery.outcome,
+        "code": delivery.code,
+        "reason": delivery.reason or None,
+        "accepted": list(delivery.accepted),
+        "refused": delivery.refused,
+        "copy": copy,
+        "repeated": repeated,
+        **given,
+    }
+    return ToolMessage(
+        " ".join(filter(None, ["Error:" * failed, *words])),
+        name=NAME,
+        tool_call_id=call_id,
+        status="error" if failed else "success",
+        artifact=report,
+    )
 
 
 TOOL = Tool(
-    name="send_email",
+    name=NAME,
     description=(
         "Send a plain-text e-mail. It always pauses for the user to approve, edit or reject it. `attachments`"
-        " are paths of existing files. Tell the user what the result says."
+        " are paths; `in_reply_to` is the path of the mail answered. Tell the user what the result says."
     ),
     make=_make,
-    sends=("attachments",),
-    pause=Pause(_describe, check=_prepare),
+    sends=("attachments", "in_reply_to"),
+    pause=Pause(_describe, check=_check),
     what_became_of=_what_became_of,
     for_subagents=False,
 )

@@ -239,10 +239,12 @@ def test_the_wrong_scheme_fails_and_never_falls_back(mode, scheme, cause):
     assert cause in delivery.reason
 
 
-def test_a_wrong_password_is_not_repeated_even_if_the_server_echoes_it():
-    with Inbox(login=("me", "right")) as inbox:
+@pytest.mark.parametrize("drop_at", [None, "AUTH"])
+def test_a_refused_login_is_reported_without_the_password_even_if_the_server_hangs_up(drop_at):
+    with Inbox(login=("me", "right"), drop_at=drop_at) as inbox:
         delivery = send(mail(), inbox.url.replace("right", "hunter2"))
     assert delivery.reason.endswith("login in DEEPSHELF_SMTP_URL: 535 Wrong password '***'")
+    assert delivery.code == "login"
 
 
 @pytest.mark.parametrize(

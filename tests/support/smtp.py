@@ -44,7 +44,7 @@ class Inbox:
     ):
         self.mode, self.login, self.refuse = mode, login, refuse
         self.after_data = after_data
-        self.drop_at = drop_at  # "RCPT" or "QUIT"
+        self.drop_at = drop_at  # "AUTH" (after a refusal), "RCPT" or "QUIT"
         self.envelopes = []
         self.logins = []
         self.received = threading.Event()
@@ -125,6 +125,8 @@ class Inbox:
         self.logins.append(login)
         if self.login and login == tuple(self.login):
             return AuthResult(success=True)
+        if self.drop_at == "AUTH":
+            self._loop.call_soon(server.transport.close)
         # As careless as a server can be, so that tests see whether the client passes the password on.
         return AuthResult(success=False, handled=False, message=f"535 Wrong password {login[1]!a}")
 

@@ -54,6 +54,54 @@ def test_mail_waits_for_approval_and_then_goes_with_its_attachments(inbox, start
     assert attachment.get_payload(decode=True) == "姓名\r\n王芳\r\n".encode("gbk")
 
 
+def report(assistant, thread="t1"):
+    *_, result = (message for message in assistant.state(thread)["messages"] if message.name == "send_email")
+    return result
+
+
+def test_a_reply_is_threaded_and_bcc_shows_only_in_the_kept_copy(inbox, start):
+    assistant = start()
+    assistant.fs.put("/uploads/q.eml", b"From: wang@example.com\nMessage-ID: <2@x>\nReferences: <1@x>\n\nHi")
+    assistant.use("write_file", file_path="/workspace/t.csv", content="部门\n销售\n")
+    asked = ask(
+        assistant, bcc="boss@example.com", in_reply_to="uploads/q.eml", attachments="/workspace/t.csv"
+    )
+    assert "Bcc: boss@example.com" in asked["action_requests"][0]["description"]
+    decide(assistant)
+    (envelope,), (message,) = inbox.envelopes, inbox.messages
+    assert envelope.rcpt_tos == ["wang@example.com", "boss@example.com"] and b"boss@" not in envelope.content
+    assert (message["In-Reply-To"], message["References"].split()) == ("<2@x>", ["<1@x>", "<2@x>"])
+    assert next(message.iter_attachments()).get_payload(decode=True) == "部门\n销售\n".encode("utf-8-sig")
+    data = report(assistant).artifact
+    assert (data["status"], data["accepted"], data["bcc"]) == (
+        "sent",
+        envelope.rcpt_tos,
+        ["boss@example.com"],
+    )
+    copy = message_from_string(assistant.files()[data["copy"]], policy=policy.default)
+    assert data["copy"].startswith("/workspace/sent/") and copy["X-Unsent"] is None
+    assert (copy["Bcc"], copy["Message-ID"]) == ("boss@example.com", message["Message-ID"])
+
+
+@pytest.mark.parametrize("sent", [True, False])
+def test_after_stop_the_result_says_whether_the_edited_mail_went_out(inbox, start, sent):
+    assistant = start()
+    ask(assistant)
+    edited = {"name": "send_email", "args": MAIL | {"to": ["zhao@example.com"]}}
+    inbox.after_data = "accept" if sent else "554 Spam"
+    decide(assistant, "edit", edited_action=edited)
+    # What a run leaves when it is stopped while the mail goes out.
+    (before,) = (state for state in assistant.graph.get_state_history(THREAD) if state.next == ("tools",))
+    assistant.graph.update_state(before.config, None, "__copy__")
+    assistant.say("Continue")
+    result = report(assistant)
+    assert (result.status, result.artifact["status"]) == (
+        ("success", "sent") if sent else ("error", "not_sent")
+    )
+    assert result.artifact["to"] == ["zhao@example.com"] and len(inbox.messages) == sent
+    assert not sent or "To: zhao@example.com" in assistant.files()[result.artifact["copy"]]
+
+
 def test_an_edit_is_what_goes_and_a_rejection_sends_nothing(inbox, start):
     assistant = start()
     ask(assistant)
@@ -98,7 +146,10 @@ def test_no_resume_or_replay_sends_twice_but_a_new_request_does(inbox, start):
     assert decide(assistant).startswith("Sent") and len(inbox.messages) == 2
 
 
-def test_a_replay_while_the_first_attempt_is_unanswered_says_that_delivery_is_unknown(inbox, start):
+def test_a_replay_while_the_first_attempt_is_unanswered_says_that_delivery_is_unknown(
+    inbox, start, monkeypatch
+):
+    monkeypatch.setattr("agent.tools.send_email._SETTLE_SECONDS", 0)
     assistant, inbox.after_data = start(), "hold"
     ask(assistant)
     with ThreadPoolExecutor() as pool:
@@ -119,21 +170,24 @@ def test_a_connection_lost_after_the_data_is_unknown_and_not_tried_again(inbox, 
     ask(assistant)
     assert "Delivery is unknown" in decide(assistant)
     assert "Delivery is unknown" in replay(assistant)["messages"][-1].text and len(inbox.messages) == 1
+    assert report(assistant).artifact["status"] == "unknown"
 
 
 @pytest.mark.parametrize(
-    ("to", "opening"),
+    ("to", "opening", "status"),
     [
-        (["nobody@example.com"], "Error: Nothing was sent"),
-        (["nobody@example.com", *MAIL["to"]], "Sent to wang"),
+        (["nobody@example.com"], "Error: Nothing was sent", "not_sent"),
+        (["nobody@example.com", *MAIL["to"]], "Sent to wang", "partly_sent"),
     ],
 )
-def test_a_refused_recipient_is_reported_and_the_draft_kept(inbox, start, to, opening):
+def test_a_refused_recipient_is_reported_and_the_draft_kept(inbox, start, to, opening, status):
     assistant = start()
     ask(assistant, to=to)
     result = decide(assistant)
     assert result.startswith(opening) and "not sent to nobody@example.com" in result
-    assert draft(assistant)["Subject"] == MAIL["subject"]
+    data = report(assistant).artifact
+    assert (data["status"], data["refused"]) == (status, {"nobody@example.com": "550 No such user"})
+    assert data["copy"] in assistant.files()
 
 
 def test_a_dead_server_is_reported_and_the_draft_kept(start):
@@ -147,6 +201,7 @@ def test_a_dead_server_is_reported_and_the_draft_kept(start):
     [
         {"subject": "Hi\r\nBcc: x@example.com"},
         {"to": []},
+        {"in_reply_to": "/skills/send-email/SKILL.md"},
         {"attachments": ["/etc/hostname"]},
         {"attachments": ["/uploads"]},
     ],

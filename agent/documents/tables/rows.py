@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 from agent.documents.tables import layout, values
@@ -14,6 +15,7 @@ from agent.documents.tables.sheets import Sheet
 
 _NOTHING = ("-", "–", "—", "--", "/")
 _SHOWN = 4
+_DAY_HEADING = re.compile(r"\bdate\b|日期", re.I)
 _INVISIBLE = " \t\r\n\u00a0\u3000\u200b\ufeff"
 
 
@@ -69,12 +71,17 @@ def read_rows(
 
 def _choose(sheets: list[Sheet], wanted: str | int | None) -> Sheet:
     if wanted is None:
-        shown = (sheet for sheet in sheets if not sheet.hidden and any(map(filled, sheet.rows)))
-        return next(shown, sheets[0] if sheets else Sheet("", []))
+        shown = [sheet for sheet in sheets if not sheet.hidden] or sheets
+        return max(shown, key=_likeness, default=Sheet("", []))
     for place, sheet in enumerate(sheets):
         if wanted in (place, sheet.name, sheet.name.strip()):
             return sheet
     raise TableError(f"There is no sheet {wanted!r}. The sheets are {[sheet.name for sheet in sheets]}.")
+
+
+def _likeness(sheet: Sheet) -> tuple[bool, bool]:
+    """A cover sheet has a few words, and no table."""
+    return sum(filled(row) > 1 for row in sheet.rows[:1000]) > 1, any(map(filled, sheet.rows))
 
 
 def _bare(cell: Any) -> Any:
@@ -91,6 +98,8 @@ def _data(rows: list[Row], top: int, last: int, columns: int) -> tuple[dict[int,
     for number, row in enumerate(rows[last + 1 :], last + 2):
         if filled(row) and row != rows[top]:  # Printed reports repeat their header.
             (left_out if layout.is_total(row, columns) else data)[number] = row
+    if len(data) > 1 and _is_units(data.get(last + 2, []), data):
+        left_out[last + 2] = data.pop(last + 2)
     # Remarks and signatures under the table: words alone, after a total or a gap, or in a cell by themselves.
     for number, row in reversed(list(data.items())):
         is_apart = number - 1 not in data and number > last + 2 and filled(row) < columns
@@ -99,6 +108,20 @@ def _data(rows: list[Row], top: int, last: int, columns: int) -> tuple[dict[int,
             break
         left_out[number] = data.pop(number)
     return data, dict(sorted(left_out.items()))
+
+
+def _is_units(row: Row, data: dict[int, Row]) -> bool:
+    """Such as "kg" and "(元)" under the header, with nothing in the columns that have no figures."""
+    following = list(islice(data.values(), 1, 20))
+    return (
+        bool(row)
+        and not row[0]
+        and all(
+            not layout.is_figure(cell) and any(layout.is_figure(other[at]) for other in following)
+            for at, cell in enumerate(row)
+            if cell != ""
+        )
+    )
 
 
 def _left_out(rows: dict[int, Row]) -> Iterator[str]:
@@ -164,6 +187,8 @@ def _has_two_readings(text: str) -> bool:
 
 def _doubts(name: str, cells: list[Any], numbers: list[int]) -> Iterator[str]:
     texts = [(number, cell) for number, cell in zip(numbers, cells, strict=True) if isinstance(cell, str)]
+    if _DAY_HEADING.search(name) and any(isinstance(c, Decimal) and 20_000 < c < 80_000 for c in cells[:50]):
+        yield f"{name!r} may hold Excel's day numbers: date(1899, 12, 30) + timedelta(days=int(n))."
     if not texts:
         return
     first = f"first in row {texts[0][0]}: {texts[0][1][:40]!r}"

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import re
+from contextlib import suppress
 from importlib import import_module
 from io import StringIO
 from pathlib import PurePosixPath
@@ -10,7 +11,7 @@ from pathlib import PurePosixPath
 from agent.documents.tables import delimited, markdown, values
 from agent.documents.writing.errors import UnwritableError
 from agent.documents.writing.source import with_source
-from agent.text import decode, unix_newlines
+from agent.text import unix_newlines
 
 _WRITERS = {".docx": "word", ".xlsx": "excel"}
 _WORD = "Write Markdown to a name that ends in .docx"
@@ -70,14 +71,18 @@ def convert(name: str, text: str, to: str) -> bytes:
     return _excel_csv(_join([[plain_cell(cell)[0] for cell in row] for row in tables[0].rows], ","))
 
 
-def for_excel(name: str, data: bytes) -> bytes:
-    """A CSV file in a form that Excel opens right. Any other file is returned as it is."""
+def for_excel(name: str, data: bytes, *, is_draft: bool = True) -> bytes:
+    """A CSV file in a form that Excel opens right. A user's own gains the UTF-8 mark at most."""
     if _suffix(name) != ".csv":
         return data
     try:
-        return _excel_csv(decode(data).text)
-    except ValueError:  # Not text, or not CSV: it is not ours to mend.
+        text = data.decode("utf-8-sig")
+    except UnicodeError:  # In the encoding of the Excel that saved it.
         return data
+    if is_draft:
+        with suppress(UnwritableError):
+            return _excel_csv(text)
+    return data if data.isascii() else text.encode("utf-8-sig")
 
 
 def _excel_csv(text: str) -> bytes:

@@ -24,6 +24,7 @@ def read(text, **options):
     "text",
     [
         CLEAN,
+        CLEAN.replace("Amount\n", "Amount\n,,EUR\n"),
         "Expenses, March\n\n" + CLEAN.replace("\n", "\r\n") + "\n,,\n",
         "Expenses,,\nUnit: EUR,,Printed: today\n" + CLEAN + "Total,,1214.50\nSigned: Li\n",
         "sep=;\nDept;Day;Amount\nSales;01.03.2025;1.234,50 €\nR&D;14.03.2025;20,00-\n",
@@ -73,6 +74,7 @@ def test_doubt_is_never_settled_by_a_guess():
     doubtful = read("a,b\n01/02/2025,1\n03/04/2025,n/a")
     assert doubtful.rows[0]["a"] == "01/02/2025"
     assert "dayfirst" in doubtful.notes[-2] and "row 3: 'n/a'" in doubtful.notes[-1]
+    assert "day numbers" in read("Date,b\n45717,1").notes[-1]
     assert read("a,b\n01/02/2025,1", dayfirst=True).rows[0]["a"] == date(2025, 2, 1)
 
 
@@ -80,6 +82,7 @@ def test_a_workbook_gives_stored_values_under_a_header_of_two_rows():
     book = openpyxl.Workbook()
     book.active.sheet_state = "hidden"
     book.active["A1"] = "settings"
+    book.create_sheet("Read me")["A1"] = "Exported today"
     sheet = book.create_sheet("费用")
     for row in (
         ["三月费用"],

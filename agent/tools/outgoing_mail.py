@@ -1,0 +1,86 @@
+"""A call of `send_email` as a message, and the copy of it that is kept in the workspace."""
+
+import re
+from email.message import EmailMessage
+
+from agent import limits, mail
+from agent.documents.writing import for_excel
+from agent.tools.declaration import Arguments
+from agent.vfs.errors import FileError
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.mounts import WORKSPACE
+
+OUTBOX, SENT = f"{WORKSPACE}/outbox", f"{WORKSPACE}/sent"
+ATTACHED_BYTES = 50 * limits.MB
+
+
+class OutgoingMail:
+    def __init__(self, filesystem: Filesystem, given: Arguments, key: str) -> None:
+        """Raises MailError if the mail cannot be built."""
+        self._filesystem, self._given, self._key = filesystem, given, key
+        self._files = _attachments(filesystem, given["attachments"])
+        self._references = _references(filesystem, given["in_reply_to"])
+        self._reply_to = own_address(filesystem)
+        self.message = self._compose(given["body"], list(self._files))
+
+    @property
+    def remark(self) -> str:
+        if self._given["in_reply_to"] and not self._references:
+            return "The mail that it answers has no Message-ID, so it starts a new conversation."
+        return ""
+
+    def keep(self, *, sent: bool) -> tuple[str, list[str]]:
+        """Its path, and the largest attachments, which were left out until it fitted in a file."""
+        inside = sorted(self._files, key=lambda name: len(self._files[name].data))
+        left_out: list[str] = []
+        while True:
+            listed = "".join(
+                f"\n[Not attached to this copy, as it is too large: {name}]" for name in left_out
+            )
+            body = f"{self._given['body']}\n{listed}" if listed else self._given["body"]
+            text = mail.as_eml(self._compose(body, inside), sent=sent)
+            if len(text) <= limits.FILE_BYTES or not inside:
+                break
+            left_out.append(inside.pop())
+        name = re.sub(r"\W+", "-", self._given["subject"])[:40].strip("-") or "mail"
+        path = f"{SENT if sent else OUTBOX}/{name}-{self._key[:8]}.eml"
+        self._filesystem.put(path, text.encode())
+        return path, left_out
+
+    def _compose(self, body: str, attached: list[str]) -> EmailMessage:
+        return mail.compose(
+            **{name: self._given[name] for name in ("to", "cc", "bcc", "subject")},
+            sender=self._filesystem.scope.settings.mail_from,
+            reply_to=self._reply_to,
+            references=self._references,
+            body=body,
+            attachments=[file for path, file in self._files.items() if path in attached],
+            message_id=self._key,
+        )
+
+
+def own_address(filesystem: Filesystem) -> str | None:
+    return None
+
+
+def _attachments(filesystem: Filesystem, wanted: list[str]) -> dict[str, mail.Attachment]:
+    files: dict[str, mail.Attachment] = {}
+    for path in wanted:
+        try:
+            data = for_excel(path, filesystem.get(path), is_draft=filesystem.mount_of(path).agent_writes)
+        except FileError as error:
+            raise mail.MailError(f"The attachment {error}") from error
+        files[path] = mail.Attachment(path.rpartition("/")[2], data)
+        if sum(len(file.data) for file in files.values()) > ATTACHED_BYTES:
+            limit = f"{ATTACHED_BYTES // limits.MB} MB"
+            raise mail.MailError(f"The attachments pass the limit of {limit}. Attach fewer.")
+    return files
+
+
+def _references(filesystem: Filesystem, path: str) -> list[str]:
+    try:
+        return mail.references(filesystem.get(path)) if path else []
+    except FileError as error:
+        raise mail.MailError(f"The mail to answer: {error}") from error
+    except ValueError as error:
+        raise mail.MailError(f"{path} is not a saved mail. Give one, or leave in_reply_to out.") from error
