@@ -10,10 +10,12 @@ from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
 # Control characters, which the text cannot hold, stand in while it is parsed.
-_LETTER, _STAR = "\x01", "\x02"
-_RESTORE = str.maketrans({_LETTER: None, _STAR: "*"})
+_LETTER, _STAR, _BRACKET = "\x01", "\x02", "\x03"
+_RESTORE = str.maketrans({_LETTER: None, _STAR: "*", _BRACKET: "["})
 _BESIDE_BOLD = re.compile(r"(?<=([^\w\s*\\]))(?=\*\*)|(?<=\*\*)(?=([^\w\s*]))")
 _TIMES = re.compile(r"(?<=[0-9])\*(?=[0-9])|(?<=[0-9])\*{3,}(?=[0-9])")
+# The parser looks for a link at every bracket, and again inside each, which takes minutes for a run of them.
+_NO_LINK = re.compile(r"(?<!\\)\[(?![^\[\]]*\]\()")
 _BREAK = re.compile(r"<br ?/?>", re.I)
 _MARKUP = re.compile(r"[*_`~\[<&\\]")
 _ADDRESS = re.compile(r"(https?://[!#-;=?-~]*[A-Za-z0-9/=#_-])")
@@ -30,8 +32,8 @@ class Span(NamedTuple):
 def _prepare(state: StateCore) -> None:
     """CommonMark leaves the stars in `**时间：**下午`, and takes them out of 3*4*5 and 138****0000."""
     for token in state.tokens:
-        if token.type == "inline" and "*" in token.content:
-            kept = _TIMES.sub(lambda stars: _STAR * len(stars[0]), token.content)
+        if token.type == "inline" and _MARKUP.search(token.content):
+            kept = _TIMES.sub(lambda stars: _STAR * len(stars[0]), _NO_LINK.sub(_BRACKET, token.content))
             token.content = _BESIDE_BOLD.sub(_LETTER, kept)
 
 

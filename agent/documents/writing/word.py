@@ -18,12 +18,17 @@ from agent.documents.writing.word_package import INDENT, LANDSCAPE, PORTRAIT, Nu
 
 _RUN = {"bold": "<w:b/>", "italic": "<w:i/>", "struck": "<w:strike/>"}
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+_TOO_DEEP = re.compile(r"^(?: *+(?:>|[-*+] |\d+[.)] )){21}|^ {80,}+(?:[-*+]|\d+[.)]) ", re.M)
 _CONTROLS = {"\n": "<w:br/>", "\t": "<w:tab/>"}
 _COLUMNS, _PORTRAIT_COLUMNS, _DEEPEST = 63, 8, 8
 _LETTER, _PADDING = 112, 260  # in twentieths of a point
 
 
 def write(text: str) -> bytes:
+    # The parser drops what lies deeper than it follows.
+    if deep := _TOO_DEEP.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise UnwritableError(f"Line {line} is nested in over 20 lists or quotations. Flatten it.")
     body = _Body(text)
     return word_package.pack(
         body.xml,

@@ -68,6 +68,8 @@ def test_characters_that_xml_cannot_hold_do_not_spoil_the_file():
     assert written("").paragraphs[0].text == ""
 
 
-def test_cells_beyond_the_header_are_not_dropped():
+def test_what_the_parser_would_drop_is_refused():
+    with pytest.raises(UnwritableError, match="Line 2 is nested"):
+        written("a\n" + "> " * 200 + "deep")
     with pytest.raises(UnwritableError, match="Line 3 has more cells"):
         written("| a |\n|---|\n| 1 | 2 |")
