@@ -12,7 +12,10 @@ EDITS = "hitl_edited_tool_calls"
 def last_reply(state: Mapping[str, Any]) -> AIMessage:
     """With its calls as they will run: as the user edited them, if they did."""
     replies = (message for message in reversed(state["messages"]) if isinstance(message, AIMessage))
-    reply = next(replies, None) or AIMessage("")
+    return as_edited(next(replies, None) or AIMessage(""), state)
+
+
+def as_edited(reply: AIMessage, state: Mapping[str, Any]) -> AIMessage:
     if not (edits := state.get(EDITS)):
         return reply
     pairs = ((call, edits.get(call["id"], call)) for call in reply.tool_calls)

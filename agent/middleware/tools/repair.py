@@ -11,10 +11,11 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import Runtime
 
 from agent.runs.messages import sendable
+from agent.tools.calls import as_edited
 from agent.vfs.workers import off_loop
 
 # From a reply and the id of one of its calls to what became of that call.
-Inquiry = Callable[[AIMessage, str], str]
+Inquiry = Callable[[AIMessage, str], ToolMessage]
 
 
 class Repair(AgentMiddleware[Any, Any, Any]):
@@ -36,7 +37,7 @@ class Repair(AgentMiddleware[Any, Any, Any]):
             if isinstance(message, AIMessage):
                 exchanges.append([])
             exchanges[-1].append(message if message.id else message.model_copy(update={"id": _new_id()}))
-        mended = [message for exchange in exchanges for message in self._paired(exchange)]
+        mended = [message for exchange in exchanges for message in self._paired(exchange, state)]
         if len(mended) == len(messages) and all(map(operator.is_, mended, messages)):
             return None
         return {"messages": [RemoveMessage(id=REMOVE_ALL_MESSAGES), *mended]}
@@ -44,7 +45,7 @@ class Repair(AgentMiddleware[Any, Any, Any]):
     async def abefore_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
         return await off_loop(self.before_agent, state, runtime)
 
-    def _paired(self, exchange: Sequence[AnyMessage]) -> list[AnyMessage]:
+    def _paired(self, exchange: Sequence[AnyMessage], state: AgentState[Any]) -> list[AnyMessage]:
         """A reply, one result for each of its calls, then whatever else came before the next reply."""
         if not exchange or not isinstance(reply := exchange[0], AIMessage):
             return list(map(_no_result, exchange))
@@ -58,18 +59,19 @@ class Repair(AgentMiddleware[Any, Any, Any]):
             else:
                 others.append(_no_result(message))
         results += [
-            self._answer(reply, call_id, name or "unknown") for call_id, name in waiting.items() if call_id
+            self._answer(as_edited(reply, state), call_id, name or "unknown")
+            for call_id, name in waiting.items()
+            if call_id
         ]
         return [reply, *results, *others]
 
     def _answer(self, reply: AIMessage, call_id: str, name: str) -> ToolMessage:
         if inquire := self._inquiries.get(name):
-            text = inquire(reply, call_id)
-        else:
-            text = (
-                f"Error: The call of {name} did not complete; it may have been cancelled or interrupted. "
-                "Check its effect before you repeat it."
-            )
+            return inquire(reply, call_id).model_copy(update={"id": _new_id()})
+        text = (
+            f"Error: The call of {name} did not complete; it may have been cancelled or interrupted. "
+            "Check its effect before you repeat it."
+        )
         return ToolMessage(text, name=name, tool_call_id=call_id, status="error", id=_new_id())
 
 
