@@ -113,6 +113,7 @@ def test_several_approvals_are_streamed_and_answered_in_order(team, stream):
     results = {data["id"]: data for name, data in events if name == "tool_result"}
     assert "不要发" in results[first[1]["id"]]["content"]
     assert results[second[1]["id"]]["status"] == "success"
+    assert results[second[1]["id"]]["artifact"]["code"] == "no_server"
     assert (spoken(events), len(others(events))) == ("One went.", 3)
 
 
