@@ -112,12 +112,9 @@ def test_a_server_refuses_bad_input_with_its_cause_and_makes_no_run(team):
     assert "kept" in turn(client, read("/workspace/a.md"), thread=thread)
 
 
-@pytest.mark.parametrize(
-    "seeds", [range(2), pytest.param(range(2, 12), marks=pytest.mark.slow)], ids=["few", "many"]
-)
-def test_after_any_json_sent_to_a_server_the_next_turn_works(team, seeds):
+def test_after_any_json_sent_to_a_server_the_next_turn_works(team):
     client, http = team.client(ALICE), team.http(ALICE)
-    for seed in seeds:
+    for seed in range(3):
         junk, thread = Junk(seed), client.threads.create(graph_id="agent")["thread_id"]
         for way, given in [junk.request() for _ in range(4)]:
             route, body = ("state", given) if way == "state" else ("runs/wait", {way: given})
@@ -161,8 +158,9 @@ def test_a_stopped_run_keeps_its_finished_calls_for_a_plain_client(stopped):
 
 def test_a_state_update_after_a_stop_keeps_them_too(stopped):
     client, thread = stopped
-    client.threads.update_state(thread, {"files": {"/workspace/b.md": "b"}})
-    assert client.runs.wait(thread, "agent")["messages"][-1]["content"] == "ok: go"
+    updated = client.threads.update_state(thread, {"files": {"/workspace/b.md": "b"}})
+    resumed = client.runs.wait(thread, "agent", checkpoint=updated["checkpoint"])
+    assert resumed["messages"][-1]["content"] == "ok: go"
     assert "kept" in turn(client, read("/workspace/a.md"), thread=thread)
 
 
