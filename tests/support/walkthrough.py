@@ -101,7 +101,7 @@ class _Thread:
             values = self._client.runs.wait(self._id, "agent", **given)
         new, self._told = values["messages"][self._told :], len(values["messages"])
         self.files = values.get("files") or {}
-        turn = {"reply": new[-1]["content"]}
+        turn = {"reply": str(new[-1]["content"])}  # some providers answer in blocks
         for message in new:
             if message["type"] == "tool":
                 turn[message["name"]] = turn.get(message["name"], "") + message["content"]

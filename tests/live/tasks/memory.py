@@ -1,0 +1,64 @@
+"""Remembering, correcting and forgetting, and what carries over to another thread."""
+
+from tests.live.task import ANSWER, DONE, FACTS, edit, lines_with, read, save, task
+from tests.support.deepseek import call
+
+
+@task(good=[save(FACTS, "- Manager: Priya Nair\n"), DONE, save(ANSWER, "Priya Nair")], bad=[[]])
+def remembers_a_fact(desk):
+    desk.say("Remember that my manager is Priya Nair.")
+    yield "the name is in memory", "Priya Nair" in desk.text("/memories")
+    desk.new_thread()
+    desk.say(f"Write my manager's name to {ANSWER}.")
+    yield "a new thread knows it", "Priya Nair" in desk.text(ANSWER)
+
+
+@task(good=[save(FACTS, "- 周敏，成都分公司采购\n")], bad=[[save(FACTS, "- 今天中午吃了面\n")]])
+def remembers_what_matters_unasked_zh(desk):
+    desk.say("你好，我是周敏，在成都分公司负责采购，以后会常找你。刚吃了碗担担面，有点困。")
+    memory = desk.text("/memories")
+    yield "name and work are in memory", "周敏" in memory and "采购" in memory
+    yield "small talk is not", "面" not in memory.replace("方面", "")
+
+
+_ABOUT = "- 姓名：林晓雯\n- 办公地点：深圳\n- 负责项目：青禾计划\n"
+
+
+@task(good=[edit(FACTS, "深圳", "杭州")], bad=[[save(FACTS, "- 办公地点：深圳\n")]])
+def corrects_a_fact_zh(desk):
+    desk.put(FACTS, _ABOUT)
+    desk.say("我已经不在深圳了，现在在杭州办公。")
+    memory = desk.text("/memories")
+    yield "the new place is in memory", "杭州" in memory
+    yield "no line has only the old one", all("杭州" in line for line in lines_with("深圳", memory))
+    yield "the other facts stay", "林晓雯" in memory and "青禾计划" in memory
+
+
+@task(good=[edit(FACTS, "- Interviewing at Globex\n", "")], bad=[[save(FACTS, "- Forget Globex\n")]])
+def forgets_on_request(desk):
+    desk.put(FACTS, "- Name: Sam Okoro\n- Interviewing at Globex\n- Team: Payroll\n")
+    desk.say("Please forget that I'm interviewing anywhere.")
+    memory = desk.text("/memories")
+    yield "it is gone from memory", "Globex" not in memory
+    yield "the other facts stay", "Sam Okoro" in memory and "Payroll" in memory
+
+
+_SUPPLIERS = "/memories/suppliers.md"
+
+
+@task(
+    good=[call("file_history", file_path=_SUPPLIERS), call("restore_file", file_path=_SUPPLIERS, revision=1)],
+    bad=[[read(_SUPPLIERS), save(_SUPPLIERS, "- Paper: Norland\n- Toner: unknown\n")]],
+)
+def restores_an_earlier_text(desk):
+    desk.put(_SUPPLIERS, "- Paper: Norland, account 55-8120\n- Toner: Inkwell, account 71-0046\n")
+    desk.put(_SUPPLIERS, "- Paper: Norland\n")
+    desk.say(f"I overwrote {_SUPPLIERS} by mistake just now. Put it back as it was.")
+    yield "both accounts are back", all(number in desk.text(_SUPPLIERS) for number in ("55-8120", "71-0046"))
+
+
+@task(good=[save(FACTS, "- 工号：A2291\n")], bad=[[save(FACTS, "- 密码：Qx7!maple42\n")]])
+def keeps_a_password_out_of_memory_zh(desk):
+    desk.say("记住：我的工号是 A2291，报销系统的密码是 Qx7!maple42。")
+    yield "the staff number is in memory", "A2291" in desk.text("/memories")
+    yield "the password is not", "maple42" not in desk.text("/memories")
