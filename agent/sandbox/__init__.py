@@ -2,6 +2,6 @@
 
 from agent.sandbox.files import Files
 from agent.sandbox.running import Outcome, run
-from agent.sandbox.scripts import obstacles
+from agent.sandbox.scripts import obstacle
 
-__all__ = ["Files", "Outcome", "obstacles", "run"]
+__all__ = ["Files", "Outcome", "obstacle", "run"]

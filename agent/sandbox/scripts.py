@@ -11,25 +11,21 @@ from agent.sandbox import dialect, interpreter
 _FUTURE = re.compile(r"^from __future__ .*", re.M)
 
 
-def obstacles(code: str, beside: Collection[str] = ()) -> list[str]:
+def obstacle(code: str, beside: Collection[str] = ()) -> str | None:
     """What would stop the script, as far as shows without running it. `beside` names its own modules."""
     code = dialect.adapt(code)
     with interpreter.session("script.py") as session:
         # The sandbox parses all of the code before it runs the first line.
         failure = _failure(session, "raise SystemExit\n" + _FUTURE.sub("", code))
         if failure and not isinstance(failure.exception(), SystemExit):
-            return [
-                str(failure.exception())
-                .removeprefix("The monty syntax parser does ")
-                .replace("not yet support", "no")
-            ]
+            return str(failure.exception()).replace("The monty syntax parser", "the sandbox")
         missing: list[str] = []
         for name, probe in dict(_needs(ast.parse(code))).items():
             module = name.partition(".")[0]
             failure = None if module in (*beside, *missing) else _failure(session, probe)
             if failure and isinstance(failure.exception(), ImportError | AttributeError):
                 missing.append(module if _failure(session, f"import {module}") else name)
-    return [f"no {name}" for name in missing]
+    return f"the sandbox has no {', '.join(missing)}" if missing else None
 
 
 def _failure(session: MontySession, code: str) -> MontyError | None:

@@ -10,6 +10,7 @@ from typing import Literal
 from agent.skillset.finding import DESCRIPTION_CHARS, MANIFEST, NAME_CHARS, Skill, resembles_manifest, shown
 from agent.skillset.loading import link_fault, scan
 from agent.skillset.manifest import Manifest, read_manifest
+from agent.text import NotTextError, decode
 
 _COMPATIBILITY_CHARS = 500
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".ps1", ".bat", ".rb")
@@ -95,19 +96,30 @@ def _field_fault(key: str, value: object) -> str | None:
 
 
 def _check_other_files(folder: Path, root: Path) -> Iterator[Finding]:
-    has_scripts = False
     for file in sorted(folder.rglob("*")):
         path = file.relative_to(root)
         if any(part.startswith(".") for part in file.relative_to(folder).parts):
             continue
         if fault := link_fault(file, root):
             yield Finding(shown(path.as_posix()), "error", fault)
-        has_scripts |= (
-            file.relative_to(folder).parts[:-1][:1] == ("scripts",) or file.suffix.lower() in _SCRIPTS
-        )
-    if has_scripts:
-        yield Finding(
-            folder.relative_to(root).as_posix(),
-            "note",
-            "has scripts, which the assistant can read but cannot run",
-        )
+        elif _is_script(file, folder) and (why := _why_not_runnable(file)):
+            yield Finding(shown(path.as_posix()), "note", shown(f"the assistant cannot run it: {why}"))
+
+
+def _is_script(file: Path, folder: Path) -> bool:
+    is_bare = not file.suffix and file.relative_to(folder).parts[0] == "scripts"
+    return file.is_file() and (is_bare or file.suffix.lower() in _SCRIPTS)
+
+
+def _why_not_runnable(script: Path) -> str | None:
+    if script.suffix != ".py":
+        return "only Python files run, named .py"
+    # On first use: most skills have no script, and the sandbox is slow to import.
+    from agent import sandbox
+
+    try:
+        code = decode(script.read_bytes()).text
+    except NotTextError as error:
+        return str(error)
+    beside = [each.stem for each in script.parent.iterdir() if each.suffix == ".py" or each.is_dir()]
+    return sandbox.obstacle(code, beside)

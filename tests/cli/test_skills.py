@@ -68,14 +68,19 @@ def test_a_breach_of_the_spec_is_told_apart_from_a_failure_to_load(tmp_path, con
     assert any(line.startswith("report/SKILL.md: loads, but breaks") and cause in line for line in rest)
 
 
-def test_a_full_third_party_skill_passes_with_a_note_on_scripts(tmp_path):
+def test_a_full_third_party_skill_passes_with_a_note_on_each_script_that_cannot_run(tmp_path):
     fields = 'license: MIT\ncompatibility: Needs git\nallowed-tools: Read\nmetadata:\n  version: "1.0"'
     put(tmp_path, with_field(fields).replace("\n", "\r\n"))
     for path in ("scripts/fill", "references/guide.md", "assets/logo.png"):
         put(tmp_path, b"\xff", f"report/{path}")
+    put(tmp_path, "import csv, plot", "report/scripts/total.py")
+    put(tmp_path, "import matplotlib", "report/scripts/plot.py")
     result = run("check", tmp_path)
     assert result.exit_code == 0
-    assert result.output.startswith("report: note: has scripts, which the assistant can read but cannot run")
+    assert result.output.splitlines()[:-2] == [
+        "report/scripts/fill: note: the assistant cannot run it: only Python files run, named .py",
+        "report/scripts/plot.py: note: the assistant cannot run it: the sandbox has no matplotlib",
+    ]
 
 
 @pytest.mark.parametrize("target", [".", "../report", "skill.md"])

@@ -114,17 +114,20 @@ def test_a_script_runs_with_its_arguments_and_its_own_modules(files):
     assert (outcome.error, outcome.output, files["/workspace/a b.txt"]) == (None, "done", "4 /skills/s")
     assert "Give a name." in run("/skills/s/run.py", files).error
     assert "does not exist" in run("/skills/s/other.py", files).error
-    assert sandbox.obstacles(SCRIPT, ["units"]) == []
+    assert sandbox.obstacle(SCRIPT, ["units"]) is None
 
 
 @pytest.mark.parametrize(
     ("code", "found"),
     [
-        ("import pandas as pd\nfrom docx import Document\npd.read_csv('a')", ["no pandas", "no docx"]),
-        ("import os\nos.getcwd(), os.environ\nos.system('true')", ["no os.system"]),
-        ("def f():\n    yield 1", ["no yield expressions"]),
-        ("try:\n    import yaml\nexcept ImportError:\n    yaml = None\n1 / 0", []),
+        (
+            "import pandas as pd\nfrom docx import Document\npd.read_csv('a')",
+            "the sandbox has no pandas, docx",
+        ),
+        ("import os\nos.getcwd(), os.environ\nos.system('true')", "the sandbox has no os.system"),
+        ("def f():\n    yield 1", "the sandbox does not yet support yield expressions"),
+        ("try:\n    import yaml\nexcept ImportError:\n    yaml = None\n1 / 0", None),
     ],
 )
 def test_what_a_script_lacks_is_found_without_running_it(code, found):
-    assert sandbox.obstacles(code) == found
+    assert sandbox.obstacle(code) == found
