@@ -1,23 +1,29 @@
 """Puts the agent together."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from deepagents import CompiledSubAgent, SubAgent, create_deep_agent
+from deepagents import AsyncSubAgent, CompiledSubAgent, SubAgent, create_deep_agent
 from deepagents.backends.protocol import BackendProtocol
 from deepagents.middleware.subagents import SubAgentMiddleware
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import SystemMessage
 from langchain_core.tools import BaseTool
+from langgraph.cache.base import BaseCache
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from agent import prompts
-from agent.middleware.tools.guard import Guard
+from agent import context, prompts
+from agent.mcp.config import read_servers
+from agent.mcp.servers import McpTools
+from agent.middleware.choices import Models
+from agent.middleware.tools.approval import InterruptOn
 from agent.middleware.tools.todos import Todos
-from agent.models import build_model
 from agent.runs.graph import guarded
-from agent.subagents import BRIEF, Stack, equip
+from agent.skillset import load_skills
+from agent.stack import Middleware, Stack
+from agent.subagents import BRIEF, equip
 from agent.tools import BUILT_IN, name_of, task
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import build_backend
@@ -27,46 +33,89 @@ def build_agent(
     model: str | BaseChatModel | None = None,
     tools: Sequence[BaseTool | Callable[..., Any] | dict[str, Any]] | None = None,
     *,
-    subagents: Sequence[SubAgent | CompiledSubAgent] | None = None,
-    system_prompt: str | None = None,
+    subagents: Sequence[SubAgent | CompiledSubAgent | AsyncSubAgent] | None = None,
+    system_prompt: str | SystemMessage | None = None,
     tool_descriptions: Mapping[str, str] | None = None,
+    without: Collection[str] = (),
     backend: BackendProtocol | None = None,
+    middleware: Sequence[Middleware] = (),
+    interrupt_on: InterruptOn | None = None,
+    response_format: Any = None,
+    context_schema: type | None = None,
+    state_schema: Any = None,
     store: BaseStore | None = None,
     checkpointer: Checkpointer = None,
+    name: str | None = None,
+    debug: bool = False,
+    cache: BaseCache[Any] | None = None,
 ) -> CompiledStateGraph[Any, Any, Any, Any]:
-    """The assistant, as a compiled graph.
+    """The assistant, as a compiled graph. Arguments that are not described here are `create_deep_agent`'s.
+
+    It has no `skills` or `memory`: those are the mounts /skills and /memories, read afresh for each call.
 
     Args:
         model: A chat model, or a name as `DEEPSHELF_MODEL` takes it.
         tools, subagents: Added to the built-in ones; one of the same name takes its place.
         system_prompt: Replaces the assistant's role. The rules on files and memory follow it.
         tool_descriptions: By tool name, in place of the built-in ones.
+        without: Names of built-in tools, subagents and skills to leave out.
         backend: Holds the paths that are under no mount. One from `build_backend` is used whole.
+        interrupt_on: Added to the built-in pauses.
+        context_schema: Its fields are added to `RunContext`'s.
         store, checkpointer: Leave these out on a server, which brings its own.
     """
     filesystem = backend if isinstance(backend, Filesystem) else build_backend(default=backend)
-    own_tools, descriptions = list(tools or []), dict(tool_descriptions or {})
-    if unknown := descriptions.keys() - {*BUILT_IN, *map(name_of, own_tools)}:
-        raise ValueError(f"tool_descriptions names tools that do not exist: {', '.join(sorted(unknown))}.")
+    settings, own_tools = filesystem.scope.settings, list(tools or [])
+    descriptions, specs = dict(tool_descriptions or {}), list[Any](subagents or [])
+    _refuse_unknown("tool_descriptions names tools", descriptions, {*BUILT_IN, *map(name_of, own_tools)})
+    if without:
+        skills = [skill.name for skill in load_skills(settings.skills_dir).skills]
+        _refuse_unknown(
+            "without names tools, subagents or skills", without, {*BUILT_IN, BRIEF["name"], *skills}
+        )
     task_description = descriptions.pop(task.TOOL.name, task.TOOL.description)
-    stack = Stack(filesystem, build_model(filesystem.scope.settings, model), descriptions, own_tools)
-    helpers = {spec["name"]: equip(spec, stack) for spec in (BRIEF, *(subagents or []))}
-    guard = Guard(filesystem, stack.window, stack.declared, subagents=helpers)
+    stack = Stack(
+        filesystem,
+        Models(settings, model),
+        own_tools,
+        middleware,
+        descriptions,
+        interrupt_on or {},
+        without={*without} - {*map(name_of, [*own_tools, *specs])},
+        mcp=McpTools(read_servers(settings.mcp_config)) if settings.mcp_config else None,
+    )
+    helpers = {spec["name"]: equip(spec, stack) for spec in (BRIEF, *specs) if "graph_id" not in spec}
     # Our own, in the stock one's place, is what leaves `general-purpose` out for every model.
     delegate = SubAgentMiddleware(
-        backend=filesystem, subagents=[*helpers.values()], task_description=task_description
+        backend=filesystem,
+        subagents=[*helpers.values()],
+        task_description=task_description,
+        state_schema=state_schema,
     )
+    role = (system_prompt.text if isinstance(system_prompt, SystemMessage) else system_prompt) or prompts.ROLE
     mounts = "\n".join(
         f"- {path}/: {mount.about}{'' if mount.agent_writes else ' (read-only)'}"
         for path, mount in filesystem.mounts.items()
     )
-    graph = create_deep_agent(
-        model=stack.model,
+    graph: Any = create_deep_agent(
+        model=stack.models.default,
         tools=stack.tools,
-        system_prompt=f"{system_prompt or prompts.ROLE}\n\n{prompts.RULES.format(mounts=mounts)}",
-        middleware=stack.middleware(guard, [delegate, Todos()], {}, skills=True),
+        system_prompt=f"{role}\n\n{prompts.RULES.format(mounts=mounts)}",
+        middleware=stack.middleware([delegate, Todos()], role, helpers),
+        subagents=[spec for spec in specs if "graph_id" in spec],
         backend=filesystem,
+        response_format=response_format,
+        context_schema=context.graph_schema(context_schema),
+        state_schema=state_schema,
         store=store,
         checkpointer=checkpointer,
+        name=name,
+        debug=debug,
+        cache=cache,
     )
     return guarded(graph)
+
+
+def _refuse_unknown(what: str, names: Collection[str], known: set[str]) -> None:
+    if unknown := {*names} - known:
+        raise ValueError(f"{what} that do not exist: {', '.join(sorted(unknown))}.")

@@ -42,6 +42,8 @@ BUILT_IN = {
 
 def name_of(tool: Any) -> str:
     """Of anything that `create_agent` takes as a tool."""
+    if isinstance(tool, dict):
+        return str(tool.get("function", tool).get("name", ""))
     return str(getattr(tool, "name", None) or getattr(tool, "__name__", ""))
 
 

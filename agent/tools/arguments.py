@@ -11,7 +11,9 @@ from agent.tools.declaration import Arguments
 class Schema:
     def __init__(self, tool: BaseTool) -> None:
         self._name = tool.name
-        self._known = list(tool.args)
+        self._known = list(
+            tool.args_schema.get("properties", {}) if isinstance(tool.args_schema, dict) else tool.args
+        )
         self._model = tool.args_schema if isinstance(tool.args_schema, type) else None
         self._offered = tool.tool_call_schema
 
@@ -24,8 +26,10 @@ class Schema:
             )
 
     def validate(self, arguments: Arguments) -> None:
+        if isinstance(self._offered, dict):
+            return self._validate_json(self._offered, arguments)
         if not (self._model and issubclass(self._model, BaseModel)):
-            return
+            return None
         fields = self._model.model_fields
         has_aliases = any(field.validation_alias for field in fields.values())
         if not (has_aliases or "kwargs" in fields or self._model.model_config.get("extra") == "allow"):
@@ -40,8 +44,28 @@ class Schema:
                 for each in error.errors()
                 if not injected.intersection(each["loc"][:1])
             ]
-            if problems:
-                raise ToolException(f"{self._name} was not run. {'; '.join(problems)}.") from error
+            self._refuse(problems)
+        return None
+
+    def _validate_json(self, schema: dict[str, Any], arguments: Arguments) -> None:
+        # Imported late, as only MCP tools need it. The empty registry keeps it from fetching a `$ref`.
+        from jsonschema.validators import validator_for
+        from referencing import Registry
+
+        if not schema.get("additionalProperties") and "properties" in schema:
+            self.refuse_unknown(arguments)
+        try:
+            errors = list(validator_for(schema)(schema, registry=Registry()).iter_errors(dict(arguments)))
+        except Exception:
+            # A schema that is itself at fault leaves the check to its tool.
+            return
+        self._refuse(
+            [f"{'.'.join(map(str, each.path)) or 'arguments'}: {each.message[:200]}" for each in errors]
+        )
+
+    def _refuse(self, problems: list[str]) -> None:
+        if problems:
+            raise ToolException(f"{self._name} was not run. {'; '.join(problems)}.")
 
     def complete(self, arguments: Arguments) -> dict[str, Any]:
         """Valid arguments as the tool's function gets them: converted, and with their defaults."""

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
 
+from agent.models import takes_images
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.workers import off_loop
 
@@ -19,8 +21,13 @@ class Setup:
     """What a tool is made for: the filesystem, and what the agent's model can take."""
 
     filesystem: Filesystem
-    images: bool
+    model: Callable[[], BaseChatModel]
     window: int
+
+    @property
+    def images(self) -> bool:
+        """Ask it in each call, since a run may choose its model."""
+        return takes_images(self.model())
 
 
 def always(filesystem: Filesystem, arguments: Arguments) -> bool:

@@ -18,17 +18,17 @@ class Assistant:
         self.graph = build_agent(**options)
         self.fs = build_backend(store=options["store"], user="local")
 
-    def run(self, given, thread="t1", **configurable):
+    def run(self, given, thread="t1", context=None, **configurable):
         config = {"configurable": {"thread_id": thread, **configurable}}
         if self._on_loop:
-            return asyncio.run(self.graph.ainvoke(given, config))
-        return self.graph.invoke(given, config)
+            return asyncio.run(self.graph.ainvoke(given, config, context=context))
+        return self.graph.invoke(given, config, context=context)
 
-    def say(self, text, thread="t1", **more):
+    def say(self, text, thread="t1", context=None, **more):
         """The reply."""
-        return self.run({"messages": [{"role": "user", "content": text}], **more}, thread)["messages"][
-            -1
-        ].text
+        return self.run({"messages": [{"role": "user", "content": text}], **more}, thread, context)[
+            "messages"
+        ][-1].text
 
     def use(self, tool, /, thread="t1", **arguments):
         """What the tool returns."""

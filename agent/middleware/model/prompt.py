@@ -4,7 +4,7 @@ The system prompt holds memory as it was when the thread last had to start afres
 notes between the messages, each kept where it was first sent. Neither is ever part of the chat.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, NotRequired
@@ -14,6 +14,7 @@ from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
 from typing_extensions import TypedDict
 
+from agent import context
 from agent.middleware.model import recall
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, with_update
 from agent.skillset import SkillSet, load_skills
@@ -39,14 +40,16 @@ class ContextState(AgentState[Any]):
 class Context(AroundModel):
     state_schema = ContextState
 
-    def __init__(self, memory: Memory, skills_dir: Path | None) -> None:
+    def __init__(self, memory: Memory, skills_dir: Path | None, without: Collection[str] = ()) -> None:
+        self._without = without
         self._memory = memory
         self._skills_dir = skills_dir
 
     async def around(self, request: Request, calls: Calls) -> Outcome:
         state: Mapping[str, Any] = request.state
         before: Told | None = state.get("memory_told")
-        skills, told = await calls.blocking(self._look, before, request.messages)
+        without = context.left_out(request.runtime.context, self._without)
+        skills, told = await calls.blocking(self._look, before, request.messages, without)
         system = "\n\n".join(filter(None, [request.system_prompt, skills, told["prompt"]]))
         messages: list[AnyMessage] = []
         for message in request.messages:
@@ -58,9 +61,11 @@ class Context(AroundModel):
         )
         return response if told == before else with_update(response, memory_told=told)
 
-    def _look(self, before: Told | None, messages: Sequence[AnyMessage]) -> tuple[str, Told]:
+    def _look(
+        self, before: Told | None, messages: Sequence[AnyMessage], without: set[str]
+    ) -> tuple[str, Told]:
         # From disk each time, and never from the state, which a run's input could set.
-        skills = _render_skills(load_skills(self._skills_dir)) if self._skills_dir else ""
+        skills = _render_skills(load_skills(self._skills_dir), without) if self._skills_dir else ""
         now, any_gone = recall.take(self._memory, before["known"]["listed"] if before else [])
         told = _carry_on(before, now, messages) if before and not any_gone else None
         first = messages[0].id if messages else None
@@ -101,8 +106,10 @@ def _seen_in(message: AnyMessage) -> Mapping[str, str]:
     return seen if isinstance(seen, dict) else {}
 
 
-def _render_skills(found: SkillSet) -> str:
-    lines = [f"- {skill.name} ({SKILLS}/{skill.path}): {skill.description}" for skill in found.skills]
+def _render_skills(found: SkillSet, without: set[str]) -> str:
+    # A skill goes with the tool of its name.
+    skills = [each for each in found.skills if without.isdisjoint({each.name, each.name.replace("-", "_")})]
+    lines = [f"- {skill.name} ({SKILLS}/{skill.path}): {skill.description}" for skill in skills]
     lines += [
         f"- Not loaded, so say so if it is wanted: {SKILLS}/{p.path}: {p.reason}" for p in found.problems
     ]

@@ -14,7 +14,7 @@ class Schemas(AroundModel):
     def __init__(self, descriptions: Mapping[str, str], declared: Mapping[str, Tool]) -> None:
         self._descriptions = descriptions
         self._declared = declared
-        self._schemas: dict[str, dict[str, Any]] = {}
+        self._schemas: dict[tuple[str, str], dict[str, Any]] = {}
 
     async def around(self, request: Request, calls: Calls) -> Outcome:
         tools = [self._schema(tool) if isinstance(tool, BaseTool) else tool for tool in request.tools]
@@ -25,7 +25,9 @@ class Schemas(AroundModel):
         declared = self._declared.get(tool.name)
         if declared is None or not declared.ours:
             return tool.model_copy(update={"description": description}) if description else tool
-        if tool.name not in self._schemas:
+        # A run's `without` can shorten a description.
+        key = (tool.name, tool.description)
+        if key not in self._schemas:
             schema = convert_to_openai_tool(tool)
             # The one that delegates has had the subagents filled into its description.
             ours = tool.description if declared.delegates else declared.description
@@ -33,5 +35,5 @@ class Schemas(AroundModel):
             # The tool's description covers its arguments.
             for argument in schema["function"]["parameters"]["properties"].values():
                 argument.pop("description", None)
-            self._schemas[tool.name] = schema
-        return self._schemas[tool.name]
+            self._schemas[key] = schema
+        return self._schemas[key]

@@ -17,6 +17,7 @@ from langchain_core.tools import tool as as_tool
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
+from agent.mcp.servers import McpTools
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request
 from agent.middleware.tools import delegation
 from agent.tools import name_of
@@ -49,11 +50,16 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
     state_schema = HumanInTheLoopMiddleware.state_schema
 
     def __init__(
-        self, filesystem: Filesystem, declared: Mapping[str, Tool], tools: Iterable[Any], asked: InterruptOn
+        self,
+        filesystem: Filesystem,
+        declared: Mapping[str, Tool],
+        tools: Iterable[Any],
+        asked: InterruptOn,
+        mcp: McpTools | None = None,
     ) -> None:
         HumanInTheLoopMiddleware.__init__(self, dict(asked))
-        self._filesystem, self._declared = filesystem, declared
-        self._tools = {name_of(tool): tool for tool in tools}
+        self._filesystem, self._declared, self._asked, self._mcp = filesystem, declared, asked, mcp
+        self._tools = {name_of(tool): tool for tool in tools if not isinstance(tool, dict)}
         self._schemas: dict[str, Schema] = {}
         self._pauses = {
             name: tool.pause
@@ -67,7 +73,7 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
         response = await calls.onward(request)
         reply = response.result[0]
         assert isinstance(reply, AIMessage)
-        if self._may_pause(reply) and (refused := await calls.blocking(self._refusals, reply)):
+        if self._may_pause(reply) and (refused := await calls.blocking(self._refusals, reply, request.tools)):
             reply.response_metadata[_REFUSED] = refused
         return response
 
@@ -102,14 +108,25 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
         return await super().awrap_tool_call(request, lambda _: handler(request))
 
     def _may_pause(self, reply: AIMessage) -> list[ToolCall]:
-        return [call for call in reply.tool_calls if call["name"] in self._pauses | self.interrupt_on]
+        return [
+            call
+            for call in reply.tool_calls
+            if call["name"] in self.interrupt_on or self._declared_pause(call["name"])
+        ]
 
-    def _refusals(self, reply: AIMessage) -> dict[str | None, str]:
-        refused = {}
+    def _declared_pause(self, name: str) -> Pause | None:
+        if self._mcp and self._mcp.needs_approval(name) and self._asked.get(name, True):
+            return Pause()
+        return self._pauses.get(name)
+
+    def _refusals(self, reply: AIMessage, tools: Iterable[Any]) -> dict[str | None, str]:
+        refused, offered = {}, set(map(name_of, tools))
         for call in self._may_pause(reply):
             try:
                 self._validate(call["name"], call["args"])
-                if pause := self._pause(call):
+                if call["name"] not in offered:
+                    raise ToolException(f"This assistant does not have {call['name']}.")
+                if (pause := self._pause(call)) and call["name"] in self._declared:
                     arguments, tool = self._arguments(call), self._declared[call["name"]]
                     sent = paths_in(arguments, tool.sends)
                     delegation.refuse_unsettled(self._filesystem, sent, reply.tool_calls)
@@ -161,7 +178,7 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
 
     def _pause(self, call: ToolCall) -> Pause | None:
         """The declared pause that holds for this call."""
-        pause = self._pauses.get(call["name"])
+        pause = self._declared_pause(call["name"])
         holds = pause and (pause.when is always or pause.when(self._filesystem, self._arguments(call)))
         return pause if holds else None
 
@@ -182,7 +199,11 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
         return delegation.with_paths_resolved(tool, arguments)
 
     def _validate_edit(self, name: str, arguments: Arguments) -> None:
-        if name not in self._tools and name not in self.interrupt_on:
+        if self._mcp and self._is_mcp(name):
+            # While its server is down the call fails anyway, and a refusal would not come out the same later.
+            if name not in map(name_of, self._mcp.listed()):
+                return
+        elif name not in self._tools and name not in self.interrupt_on:
             raise ToolException(f"There is no tool {name!r}.")
         self._validate(name, {**arguments})
 
@@ -192,7 +213,12 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
         if name in self._declared:
             delegation.with_paths_resolved(self._declared[name], arguments)
 
+    def _is_mcp(self, name: str) -> bool:
+        return name not in self._tools and bool(self._mcp and self._mcp.catalogue_of(name))
+
     def _schema(self, name: str) -> Schema | None:
+        if self._mcp and self._is_mcp(name):
+            return Schema(self._mcp.find(name))
         if name not in self._schemas and (tool := self._tools.get(name)):
             self._schemas[name] = Schema(tool if isinstance(tool, BaseTool) else as_tool(tool))
         return self._schemas.get(name)

@@ -6,6 +6,7 @@ from langchain.agents.middleware import AgentMiddleware, TodoListMiddleware
 
 
 class Todos(AgentMiddleware[Any, Any, Any]):
+    name = "TodoListMiddleware"  # so that a developer's can take its place
     state_schema = TodoListMiddleware.state_schema
 
     def __init__(self) -> None:

@@ -1,0 +1,135 @@
+"""Applies a run's context, and `without`, to each call. The graph itself is the same for every assistant."""
+
+import re
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import replace
+from typing import Any
+
+from langchain.agents.middleware import ToolCallRequest
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import SystemMessage, ToolMessage
+from langchain_core.tools import BaseTool, ToolException
+from langgraph.types import Command
+
+from agent import context
+from agent.context import ContextError, RunContext
+from agent.middleware.model.compaction import Compaction
+from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request
+from agent.models import build_model
+from agent.settings import Settings
+from agent.tools import name_of, task
+
+Result = ToolMessage | Command[Any]
+
+
+class Models:
+    """An agent's own model, and those that a context may choose in its place."""
+
+    def __init__(self, settings: Settings, given: str | BaseChatModel | None, *, fixed: bool = False) -> None:
+        self.default = build_model(settings, given)
+        self._settings, self._fixed = settings, fixed
+        self._name = None if isinstance(given, BaseChatModel) else given or settings.model
+        self._built: dict[tuple[str | None, bool], BaseChatModel] = {
+            (self._name, settings.thinking): self.default
+        }
+
+    def current(self) -> BaseChatModel:
+        return self.chosen(context.current())
+
+    def chosen(self, wanted: RunContext) -> BaseChatModel:
+        if wanted.model and wanted.model not in (allowed := self._settings.allowed_models):
+            raise ContextError(
+                f"The model {wanted.model[:80]!r} is not allowed here. Choose one of {', '.join(allowed)}, "
+                "or add it to the server's DEEPSHELF_MODELS."
+            )
+        name = wanted.model or self._name
+        if self._fixed or name is None:
+            return self.default
+        thinking = self._settings.thinking if wanted.thinking is None else wanted.thinking
+        if (name, thinking) not in self._built:
+            self._built[name, thinking] = build_model(replace(self._settings, thinking=thinking), name)
+        return self._built[name, thinking]
+
+    async def apply(self, request: Request, calls: Calls) -> Request:
+        given = request.runtime.context
+        if all(context.field_of(given, name) is None for name in RunContext.model_fields):
+            return request
+        return request.override(model=await calls.blocking(lambda: self.chosen(context.read(given))))
+
+
+class ChosenModel(AroundModel):
+    """Puts the run's model in, and compacts for it. Compaction's stock place comes before any of ours."""
+
+    name = Compaction.name
+    state_schema = Compaction.state_schema
+
+    def __init__(self, models: Models, compaction: Callable[[BaseChatModel], Compaction] | None) -> None:
+        """With no `compaction` it gives that place up, to a developer's own."""
+        self._models, self._compaction = models, compaction
+        if compaction is None:
+            self.name = type(self).__name__
+
+    async def around(self, request: Request, calls: Calls) -> Outcome:
+        request = await self._models.apply(request, calls)
+        if self._compaction is None:
+            return await calls.onward(request)
+        return await self._compaction(request.model).around(request, calls)
+
+
+class Choices(AroundModel):
+    """Puts the context's role in place of `role`, and hides and refuses what is left out."""
+
+    def __init__(self, without: Collection[str], role: str = "", subagents: Collection[str] = ()) -> None:
+        self._without, self._role, self._subagents = without, role, subagents
+
+    async def around(self, request: Request, calls: Calls) -> Outcome:
+        without = self._left_out(request.runtime.context)
+        role = str(context.field_of(request.runtime.context, "system_prompt") or "").strip()
+        prompt = request.system_prompt or ""
+        if self._role and prompt.startswith(self._role) and (role or without):
+            rules = _not_naming(without, prompt.removeprefix(self._role))
+            request = request.override(system_message=SystemMessage((role or self._role) + rules))
+        if without:
+            tools = [_narrowed(tool, without) for tool in request.tools if name_of(tool) not in without]
+            request = request.override(tools=tools)
+        return await calls.onward(request)
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
+    ) -> Result:
+        return handler(self._allowed(request))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
+    ) -> Result:
+        return await handler(self._allowed(request))
+
+    def _allowed(self, request: ToolCallRequest) -> ToolCallRequest:
+        call, without = request.tool_call, self._left_out(request.runtime.context)
+        subagent = str(call["args"].get("subagent_type")) if call["name"] == task.TOOL.name else ""
+        if refused := next((name for name in (call["name"], subagent) if name in without), None):
+            raise ToolException(f"This assistant does not have {refused}.")
+        return request
+
+    def _left_out(self, given: Any) -> set[str]:
+        names = context.left_out(given, self._without)
+        return names | {task.TOOL.name} if self._subagents and names >= {*self._subagents} else names
+
+
+def _narrowed(tool: Any, without: Collection[str]) -> Any:
+    """The tool that delegates lists the subagents, one to a line."""
+    if not isinstance(tool, BaseTool) or tool.name != task.TOOL.name:
+        return tool
+    gone = tuple(f"- {name}: " for name in without)
+    lines = [line for line in tool.description.split("\n") if not line.startswith(gone)]
+    return tool.model_copy(update={"description": "\n".join(lines)})
+
+
+def _not_naming(without: Collection[str], rules: str) -> str:
+    """The rules, less each sentence that sends the model to a tool that it lacks."""
+    # A name such as `delete` is also a plain word.
+    names = {name for name in without if "_" in name}
+    sentences = re.split(r"(?<=\. )|(?=\n)", rules)
+    return "".join(
+        each for each in sentences if each.startswith("\n-") or names.isdisjoint(re.findall(r"\w+", each))
+    )

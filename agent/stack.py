@@ -1,0 +1,115 @@
+"""The tools and middleware that every agent here runs with, the assistant and its subagents alike."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+from deepagents.middleware.filesystem import FilesystemPermission
+from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware
+from langchain_core.language_models import BaseChatModel
+
+from agent.mcp.servers import McpTools
+from agent.middleware.choices import Choices, ChosenModel, Models
+from agent.middleware.model.compaction import Compaction
+from agent.middleware.model.prompt import Context
+from agent.middleware.model.refusals import Refusals
+from agent.middleware.model.replies import Replies
+from agent.middleware.model.schemas import Schemas
+from agent.middleware.tools.approval import Approval, InterruptOn
+from agent.middleware.tools.guard import Guard
+from agent.middleware.tools.mcp import Mcp
+from agent.middleware.tools.repair import Repair
+from agent.models import context_window
+from agent.tools import declarations
+from agent.tools.declaration import Setup, Tool
+from agent.vfs.filesystem import Filesystem
+
+Middleware = AgentMiddleware[Any, Any, Any]
+
+# For a model that does not say; an overflow is then what starts a compaction early.
+ASSUMED_WINDOW = 1_000_000
+
+
+@dataclass(frozen=True)
+class Stack:
+    filesystem: Filesystem
+    models: Models
+    own_tools: Sequence[Any] = ()
+    own_middleware: Sequence[Middleware] = ()
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    interrupt_on: InterruptOn = field(default_factory=dict)
+    permissions: Sequence[FilesystemPermission] = ()
+    without: Collection[str] = ()
+    mcp: McpTools | None = None
+    skills: bool = True
+    is_subagent: bool = False
+
+    @property
+    def window(self) -> int:
+        return _window(self.models.default)
+
+    @cached_property
+    def declared(self) -> dict[str, Tool]:
+        return declarations(self.own_tools)
+
+    @cached_property
+    def tools(self) -> list[Any]:
+        """Ours that no stock middleware brings, and the developer's."""
+        setup = Setup(self.filesystem, self.models.current, self.window)
+        ours = [tool for tool in self.declared.values() if tool.make and tool.name not in self.without]
+        wanted = [tool for tool in ours if tool.for_subagents or not self.is_subagent]
+        return [*(tool.build(setup) for tool in wanted), *self.own_tools]
+
+    def middleware(
+        self, more: Sequence[Middleware] = (), role: str = "", subagents: Collection[str] = ()
+    ) -> list[Middleware]:
+        """Outermost first. As in deepagents, a developer's under a stock name takes the place of ours."""
+        scope, settings = self.filesystem.scope, self.filesystem.scope.settings
+        theirs, interrupt_on = self._theirs()
+        taken = {each.name for each in theirs if each.name.endswith("Middleware")}
+        inquiries = {
+            name: partial(tool.what_became_of, self.filesystem)
+            for name, tool in self.declared.items()
+            if tool.what_became_of
+        }
+        outer = [
+            Guard(
+                self.filesystem, self.window, self.declared, permissions=self.permissions, subagents=subagents
+            ),
+            *more,
+            ChosenModel(self.models, None if Compaction.name in taken else self._compaction),
+            Repair(inquiries),
+            *([Mcp(self.mcp)] if self.mcp else []),
+            Choices(self.without, role, subagents),
+        ]
+        # Theirs come before the inner ones, to see whole tools and to swap the model before it is called.
+        outer = [*(each for each in outer if each.name not in taken), *theirs]
+        brought = [tool for each in outer for tool in getattr(each, "tools", [])]
+        return [
+            *outer,
+            Refusals(),
+            Context(self.filesystem.memory, settings.skills_dir if self.skills else None, self.without),
+            Schemas(self.descriptions, self.declared),
+            Replies(scope, settings.max_model_calls),
+            Approval(self.filesystem, self.declared, [*brought, *self.tools], interrupt_on, self.mcp),
+        ]
+
+    def _theirs(self) -> tuple[list[Middleware], InterruptOn]:
+        """Their approval joins ours, since in its place it would let mail go out unasked."""
+        middleware, interrupt_on = [], dict(self.interrupt_on)
+        for each in self.own_middleware:
+            if each.name == Guard.name:
+                raise ValueError("FilesystemMiddleware cannot be replaced. Pass backend= or permissions=.")
+            if isinstance(each, HumanInTheLoopMiddleware):
+                interrupt_on |= each.interrupt_on
+            else:
+                middleware.append(each)
+        return middleware, interrupt_on
+
+    def _compaction(self, model: BaseChatModel) -> Compaction:
+        return Compaction(self.filesystem, _window(model), self.filesystem.scope.settings.compact_at_tokens)
+
+
+def _window(model: BaseChatModel) -> int:
+    return context_window(model) or ASSUMED_WINDOW

@@ -1,0 +1,147 @@
+"""`create_deep_agent`'s options on `build_agent`, and `without`."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any, NotRequired
+
+import pytest
+from deepagents import create_deep_agent
+from deepagents.graph import DeepAgentState
+from deepagents.middleware.filesystem import FilesystemMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, SummarizationMiddleware, wrap_tool_call
+from langchain.tools import ToolRuntime
+from langchain_core.tools import tool
+from langgraph.cache.memory import InMemoryCache
+from pydantic import BaseModel
+from typing_extensions import TypedDict
+
+from agent import build_agent
+from tests.support.deepseek import call, steps
+from tests.support.turns import asking
+
+MAIL = {"to": ["wang@example.com"], "subject": "Ten", "body": "At ten."}
+
+
+def offered(assistant):
+    return {each["function"]["name"]: each["function"] for each in assistant.fake.requests[-1]["tools"]}
+
+
+@tool
+def whoami(runtime: ToolRuntime[Any, Any]) -> str:
+    """Tells the context and the case."""
+    return f"{runtime.context!r} {runtime.state.get('case')}"
+
+
+def test_each_parameter_of_create_deep_agent_is_taken_or_explained():
+    theirs, ours = (set(inspect.signature(each).parameters) for each in (create_deep_agent, build_agent))
+    assert theirs - ours == {"skills", "memory", "permissions"}
+    assert "no `skills` or `memory`" in build_agent.__doc__
+
+
+def test_name_debug_and_cache_reach_the_graph(model):
+    graph = build_agent(name="clerk", debug=True, cache=(cache := InMemoryCache()))
+    assert (graph.name, graph.debug, graph.cache) == ("clerk", True, cache)
+
+
+def test_middleware_runs_inside_the_guard(model):
+    seen = []
+
+    @wrap_tool_call
+    def audit(request, handler):
+        seen.append(request.tool_call["args"]["file_path"])
+        return handler(request)
+
+    asked = [("write_file", {"file_path": path, "content": "x"}) for path in ("workspace//a", "/skills/a")]
+    build_agent(middleware=[audit]).invoke(asking(*asked))
+    assert seen == ["/workspace/a"]
+
+
+def test_stock_middleware_takes_our_place_but_lifts_no_guard_or_pause(start):
+    summaries = SummarizationMiddleware("deepseek:deepseek-flash", trigger=("messages", 500))
+    assistant = start(middleware=[summaries, HumanInTheLoopMiddleware({"ls": True})])
+    assert any(node.startswith("SummarizationMiddleware") for node in assistant.graph.nodes)
+    for thread, pair in enumerate([("ls", {"path": "/"}), ("send_email", MAIL)]):
+        assert "__interrupt__" in assistant.run(asking(pair), str(thread))
+    with pytest.raises(ValueError, match="cannot be replaced"):
+        start(middleware=[FilesystemMiddleware()])
+
+
+def test_a_response_format_gives_a_structured_response(start):
+    class Verdict(BaseModel):
+        """The finding."""
+
+        risky: bool
+
+    assistant = start(response_format=Verdict)
+    assistant.fake.queue(call("Verdict", risky=True))
+    assert assistant.run({"messages": [("user", "check")]})["structured_response"] == Verdict(risky=True)
+    assert not assistant.fake.rejected
+
+
+def test_a_state_schema_reaches_the_tools_of_a_subagent(start):
+    class State(DeepAgentState):
+        case: NotRequired[str]
+
+    assistant = start(state_schema=State, tools=[whoami], subagents=[{"name": "clerk", "description": "."}])
+    job = ("task", {"subagent_type": "clerk", "description": steps(("whoami", {}))})
+    assert assistant.say(steps(job), case="C-7", context={"tier": "gold"}) == "{'tier': 'gold'} C-7"
+
+
+@dataclass(frozen=True)
+class AsDataclass:
+    tier: str
+
+
+class AsModel(BaseModel):
+    tier: str
+
+
+class AsDict(TypedDict):
+    tier: str
+
+
+@pytest.mark.parametrize(
+    ("schema", "shown"),
+    [(AsDataclass, "AsDataclass(tier='gold'"), (AsModel, "tier='gold')"), (AsDict, "{'tier': 'gold'")],
+)
+def test_a_context_schema_extends_ours(model, schema, shown):
+    graph = build_agent(context_schema=schema, tools=[whoami])
+    assert {"tier", "model", "without"} <= set(graph.get_context_jsonschema()["properties"])
+    state = graph.invoke(
+        asking(("whoami", {})), context={"tier": "gold", "system_prompt": "You are a clerk."}
+    )
+    assert shown in state["messages"][-1].text
+    assert model.requests[-1]["messages"][0]["content"].startswith("You are a clerk.\n")
+
+
+@pytest.mark.parametrize("where", ["build", "context"])
+def test_what_is_left_out_is_neither_offered_nor_named_nor_run(start, where):
+    without = ["send_email", "brief", "meeting-notes", "write_todos", "delete"]
+    clerk = {"name": "clerk", "description": "Files things."}
+    assistant = start(subagents=[clerk], without=without if where == "build" else ())
+    context = {"without": without} if where == "context" else None
+    delete = ("delete", {"file_path": "/memories/AGENTS.md"})
+    for pair in (
+        ("send_email", MAIL),
+        ("task", {"subagent_type": "brief", "description": "x"}),
+        ("task", {"subagent_type": "clerk", "description": steps(delete)}),
+        delete,
+    ):
+        assert assistant.say(steps(pair), context=context).startswith("Error")
+    assert assistant.fs.find("/memories/AGENTS.md")
+    tools = offered(assistant)
+    assert not tools.keys() & set(without) and "read_file" in tools
+    assert "- clerk" in tools["task"]["description"] and "- brief" not in tools["task"]["description"]
+    for name in ("send-email", "meeting-notes", "write_todos"):
+        assert name not in assistant.request[0]
+
+
+def test_with_no_subagent_left_there_is_no_task_tool(start):
+    assistant = start(without=["brief"])
+    assistant.say("hello")
+    assert "task" not in offered(assistant)
+
+
+def test_a_misspelt_name_in_without_is_refused(model):
+    with pytest.raises(ValueError, match="do not exist: send_mail"):
+        build_agent(without=["send_mail"])
