@@ -6,15 +6,13 @@ from typing import Annotated, Any, Literal
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field
 
-# Without these the tool would fail, and the approval be used up.
-_REQUIRED = {"send_email": {"to", "subject", "body"}}
-
 
 class Approval(BaseModel):
     name: str = Field(description="The tool that waits to run.")
     args: dict[str, Any]
     description: str
     allowed_decisions: list[str]
+    args_schema: dict[str, Any] = Field(description="The JSON schema that an edit must fit.")
 
 
 class _Exact(BaseModel):
@@ -41,7 +39,12 @@ class Reject(_Exact):
     message: str | None = Field(None, description="Why, for the assistant.")
 
 
-Decision = Annotated[Approve | Edit | Reject, Field(discriminator="type")]
+class Respond(_Exact):
+    type: Literal["respond"]
+    message: str = Field(description="The call's result, given in the tool's place.")
+
+
+Decision = Annotated[Approve | Edit | Reject | Respond, Field(discriminator="type")]
 
 
 def pending(interrupts: Sequence[Any]) -> list[Approval]:
@@ -75,7 +78,7 @@ def _check(decision: Decision, approval: Approval) -> None:
             422, f"An edit changes arguments only: edited_action.name must be {approval.name}."
         )
     if isinstance(decision, Edit) and (
-        missing := _REQUIRED.get(approval.name, set()) - decision.edited_action.args.keys()
+        missing := {*approval.args_schema.get("required", ())} - decision.edited_action.args.keys()
     ):
         raise HTTPException(422, f"An edit gives all arguments; this one lacks {', '.join(sorted(missing))}.")
 
@@ -90,6 +93,7 @@ def _approvals(interrupt: Any) -> list[Approval]:
             args=action["args"],
             description=action.get("description") or "",
             allowed_decisions=review["allowed_decisions"],
+            args_schema=review.get("args_schema") or {},
         )
         for action, review in zip(request["action_requests"], request["review_configs"], strict=True)
     ]

@@ -7,7 +7,7 @@ from typing import Any
 
 import openai
 from langchain_core.exceptions import ModelTimeoutError
-from langchain_core.language_models import LanguageModelInput
+from langchain_core.language_models import LanguageModelInput, ModelProfile
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.messages.tool import invalid_tool_call
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
@@ -27,6 +27,11 @@ class DeepSeek(ChatDeepSeek):
     stream_usage: bool | None = True
     # DeepSeek may queue a request for ten minutes, sending only keep-alives. The default gives up after two.
     stream_chunk_timeout: float | None = Field(default=660, exclude=True)
+
+    def _resolve_model_profile(self) -> ModelProfile | None:
+        # The service takes no JSON schema for a reply, so a `response_format` must go through a tool.
+        profile = super()._resolve_model_profile()
+        return profile and {**profile, "structured_output": False}
 
     def _get_request_payload(
         self, input_: LanguageModelInput, *, stop: list[str] | None = None, **kwargs: Any

@@ -1,8 +1,10 @@
 """Checks a call's arguments against its tool's schema, without running it."""
 
+from functools import cached_property
 from typing import Any
 
 from langchain_core.tools import BaseTool, ToolException
+from langchain_core.utils.function_calling import convert_to_openai_function
 from pydantic import BaseModel, ValidationError
 
 from agent.tools.declaration import Arguments
@@ -10,12 +12,16 @@ from agent.tools.declaration import Arguments
 
 class Schema:
     def __init__(self, tool: BaseTool) -> None:
-        self._name = tool.name
+        self._tool, self._name = tool, tool.name
         self._known = list(
             tool.args_schema.get("properties", {}) if isinstance(tool.args_schema, dict) else tool.args
         )
         self._model = tool.args_schema if isinstance(tool.args_schema, type) else None
         self._offered = tool.tool_call_schema
+
+    @cached_property
+    def as_json(self) -> dict[str, Any]:
+        return dict(convert_to_openai_function(self._tool)["parameters"])
 
     def refuse_unknown(self, arguments: Arguments) -> None:
         """A tool would drop them without a word: `append=true` would then overwrite."""

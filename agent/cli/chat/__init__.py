@@ -30,9 +30,12 @@ from agent.cli.terminal import (
 @click.command()
 @click.argument("words", nargs=-1, metavar="[MESSAGE]...")
 @thread_option("Go on in this thread, also if it waits for an approval.")
+@click.option("--assistant", metavar="NAME", help="One of your assistants, by name or id.")
 @json_option
 @with_client
-def chat(client: Client, words: tuple[str, ...], thread: str | None, as_json: bool) -> None:
+def chat(
+    client: Client, words: tuple[str, ...], thread: str | None, assistant: str | None, as_json: bool
+) -> None:
     """Talk to the assistant.
 
     On a terminal and without MESSAGE, this is a conversation: it streams replies, shows tool calls and asks
@@ -42,17 +45,35 @@ def chat(client: Client, words: tuple[str, ...], thread: str | None, as_json: bo
     stderr. A last argument of - adds stdin to MESSAGE. Nothing is approved: if a tool call needs approval,
     the exit code is 3.
     """
-    resumed = Thread(client, thread) if thread else None
+    assistant = _find_assistant(client, as_typed(assistant)) if assistant else None
+    resumed = Thread(client, thread, assistant) if thread else None
     if words or not has_keyboard():
-        _one_turn(client, resumed, _message(words), as_json)
+        _one_turn(client, resumed, assistant, _message(words), as_json)
     elif as_json:
         raise click.UsageError("--json needs a message, as an argument or on stdin.")
     else:
-        _Conversation(client, resumed).hold()
+        _Conversation(client, resumed, assistant).hold()
 
 
-def _new_thread(client: Client) -> Thread:
-    return Thread(client, client.call("POST", "/create_context")["context_id"])
+def _find_assistant(client: Client, wanted: str) -> str:
+    known = client.call("POST", "/assistants/search", json={"limit": 100})
+    while len(known) % 100 == 0 and (
+        page := client.call("POST", "/assistants/search", json={"limit": 100, "offset": len(known)})
+    ):
+        known += page
+    found = [each["assistant_id"] for each in known if wanted in (each["assistant_id"], each["name"])]
+    if len(found) > 1:
+        raise CommandError(f"Several assistants are called {wanted}. Give an id: {', '.join(found)}.")
+    if not found:
+        names = ", ".join(sorted(each["name"] for each in known))
+        raise CommandError(f"You have no assistant {wanted}. You have: {names}.")
+    return str(found[0])
+
+
+def _new_thread(client: Client, assistant: str | None) -> Thread:
+    return Thread(
+        client, client.call("POST", "/create_context", json={"assistant_id": assistant})["context_id"]
+    )
 
 
 def _message(words: tuple[str, ...]) -> str:
@@ -70,9 +91,11 @@ def _message(words: tuple[str, ...]) -> str:
     raise click.UsageError("The message is empty. Give one as an argument or on stdin, or use a terminal.")
 
 
-def _one_turn(client: Client, thread: Thread | None, message: str, as_json: bool) -> None:
+def _one_turn(
+    client: Client, thread: Thread | None, assistant: str | None, message: str, as_json: bool
+) -> None:
     waiting = thread.pending() if thread else []
-    thread = thread or _new_thread(client)
+    thread = thread or _new_thread(client, assistant)
     note(f"Thread {thread.id}", dim=True)
     live = sys.stdout.isatty() and not as_json
     if waiting:
@@ -83,15 +106,15 @@ def _one_turn(client: Client, thread: Thread | None, message: str, as_json: bool
     elif outcome.reply and not live:
         say(outcome.reply.removesuffix("\n"))
     for approval in outcome.approvals:
-        approvals.show(approval["name"], approval["args"])
+        approvals.show(approval)
     if outcome.approvals:
         note(f"To decide, run on a terminal: deepshelf chat --thread {thread.id}")
         raise SystemExit(NEEDS_APPROVAL)
 
 
 class _Conversation:
-    def __init__(self, client: Client, thread: Thread | None) -> None:
-        self._client = client
+    def __init__(self, client: Client, thread: Thread | None, assistant: str | None) -> None:
+        self._client, self._assistant = client, assistant
         self._thread = thread  # made with the first message, so that looking in leaves none behind
         self._waiting = thread.pending() if thread else []
 
@@ -132,7 +155,7 @@ class _Conversation:
     def _run(self, request: dict[str, object]) -> None:
         self._waiting = []
         try:
-            self._thread = self._thread or _new_thread(self._client)
+            self._thread = self._thread or _new_thread(self._client, self._assistant)
             self._waiting = self._thread.run(request, live=True).approvals
             return
         except KeyboardInterrupt:

@@ -12,35 +12,43 @@ from agent.cli.terminal import note, one_line
 
 Approval = dict[str, Any]
 
-_DECISIONS = ("approve", "edit", "reject")
-# Arguments that the model may leave out and the user may want to add.
-_OPTIONAL: dict[str, Approval] = {"send_email": {"cc": [], "attachments": []}}
+# By the letter that chooses each.
+_DECISIONS = {"a": "approve", "e": "edit", "r": "reject", "s": "respond"}
+_EMPTY: dict[str, Any] = {"array": [], "string": ""}
 
 
-def show(name: str, args: dict[str, Any]) -> None:
-    """In full. Each line of a value stands behind a bar, so that no text can pose as another field."""
-    note(f"\n{one_line(name)} needs your approval:", bold=True, fg="yellow")
-    labels = {key: one_line(key) for key in args}
-    width = max(map(len, labels.values()), default=0)
-    for key, value in args.items():
-        for number, line in enumerate(_as_text(value).split("\n")):
-            note(f"  {'' if number else labels[key]:<{width}} | {line.removesuffix(chr(13))}")
+def show(approval: Approval) -> None:
+    """In full. Each line stands behind a bar, so that no text can pose as another field."""
+    note(f"\n{one_line(approval['name'])} needs your approval:", bold=True, fg="yellow")
+    rows = [(one_line(key), _as_text(value).split("\n")) for key, value in approval["args"].items()]
+    shown = {line for _, lines in rows for line in lines}
+    # Only what the description adds to the arguments, such as a difference or why it asks again.
+    described = (approval.get("description") or "").split("\n")
+    more = [line for line in described if line and not {line, line.partition(": ")[2] or line} & shown]
+    rows.append(("(about)", more))
+    width = max(len(label) for label, _ in rows)
+    for label, lines in rows:
+        for number, line in enumerate(lines):
+            note(f"  {'' if number else label:<{width}} | {line.removesuffix(chr(13))}")
 
 
 def decide(approval: Approval) -> dict[str, Any]:
     """One of LangChain's decisions. There is no default, and an edit is shown again before it counts."""
     name, proposed = approval["name"], approval["args"]
-    allowed = [choice for choice in _DECISIONS if choice in approval["allowed_decisions"]]
+    allowed = [choice for choice in _DECISIONS.values() if choice in approval["allowed_decisions"]]
     args = proposed
     while True:
-        show(name, args)
+        # The description is of the call as it was proposed.
+        show(approval if args == proposed else {"name": name, "args": args})
         drop_typed_ahead()
         choice = _choose(allowed)
         if choice == "reject":
             reason = read_line("Reason for the assistant (optional): ").strip()
             return {"type": "reject"} | ({"message": reason} if reason else {})
+        if choice == "respond":
+            return {"type": "respond", "message": read_line("The result, in the tool's place: ")}
         if choice == "edit":
-            args = args | _edit_one(args, _OPTIONAL.get(name, {}))
+            args = args | _edit_one(args, approval.get("args_schema", {}).get("properties", {}))
         elif args == proposed:
             return {"type": "approve"}
         else:
@@ -48,16 +56,20 @@ def decide(approval: Approval) -> dict[str, Any]:
 
 
 def _choose(allowed: list[str]) -> str:
-    question = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in allowed) + "? "
+    letters = {letter: choice for letter, choice in _DECISIONS.items() if choice in allowed}
+    question = (
+        ", ".join(choice.replace(letter, f"[{letter}]", 1) for letter, choice in letters.items()) + "? "
+    )
     while True:
         answer = read_line(question).strip().lower()
-        for choice in allowed:
-            if answer in (choice, choice[0]):
-                return choice
+        if (choice := letters.get(answer, answer)) in allowed:
+            return choice
 
 
-def _edit_one(args: dict[str, Any], optional: dict[str, Any]) -> dict[str, Any]:
-    fields = args | {key: empty for key, empty in optional.items() if not args.get(key)}
+def _edit_one(args: dict[str, Any], properties: dict[str, Any]) -> dict[str, Any]:
+    """An argument that the model left out can be added."""
+    empty = {key: _EMPTY.get(str(schema.get("type"))) for key, schema in properties.items()}
+    fields = args | {key: value for key, value in empty.items() if args.get(key) is None}
     key = read_line(f"Which field ({one_line(', '.join(fields))})? ").strip()
     if key not in fields:
         note("No such field; nothing was changed.")

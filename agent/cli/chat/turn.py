@@ -28,6 +28,8 @@ class Outcome:
 class Thread:
     client: Client
     id: str
+    # In place of the one that the thread last ran with.
+    assistant_id: str | None = None
 
     def pending(self) -> list[Approval]:
         """What waits for a decision, in the form that a turn gives it."""
@@ -41,7 +43,8 @@ class Thread:
             pause["value"] for task in state.get("tasks") or [] for pause in task.get("interrupts") or []
         ]
         return [
-            request | {"allowed_decisions": review["allowed_decisions"]}
+            request
+            | {"allowed_decisions": review["allowed_decisions"], "args_schema": review.get("args_schema", {})}
             for value in values
             if isinstance(value, dict)
             for request, review in zip(
@@ -53,7 +56,10 @@ class Thread:
         """Tool calls go to stderr. If `live`, the assistant's words go to stdout as they come."""
         display = _Display(live)
         # No limit on silence: the model may think, or wait in a queue, for minutes.
-        options = {"json": request | {"context_id": self.id}, "timeout": httpx.Timeout(30, read=None)}
+        options = {
+            "json": request | {"context_id": self.id, "assistant_id": self.assistant_id},
+            "timeout": httpx.Timeout(30, read=None),
+        }
         started = False
         try:
             with self.client.open("POST", "/stream_chat", **options) as response:

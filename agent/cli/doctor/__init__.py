@@ -9,6 +9,7 @@ import click
 from agent.cli.client import Client, UnreachableError, server_options
 from agent.cli.doctor import checks
 from agent.cli.doctor.checks import Result
+from agent.cli.doctor.mcp_check import check_mcp_servers
 from agent.cli.doctor.model_check import check_model
 from agent.cli.terminal import FAILED, CommandError, json_option, one_line, say, say_json
 from agent.servers import load_env_file
@@ -30,7 +31,7 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
 def doctor(url: str | None, key: str | None, as_json: bool) -> None:
     """Check the setup, and say how to mend what is wrong.
 
-    It checks this machine's settings, model endpoint, storage, locks, skills and mail server, and the
+    It checks this machine's settings, model endpoint, storage, locks, skills, mail and MCP servers, and the
     Deepshelf server if one runs. It sends no mail and spends no tokens. The exit code is 1 if a check fails.
     """
     results = []
@@ -64,6 +65,8 @@ def _run(url: str | None, key: str | None) -> Iterator[tuple[str, Result]]:
             yield name, check(settings)
         except OSError as error:
             yield name, Result("fail", f"{error}.", "Check that path, and the setting that names it.")
+    for result in check_mcp_servers(settings):
+        yield "mcp", result
     yield "server", _check_server(url, key)
 
 

@@ -39,6 +39,14 @@ _MISSHAPEN = (
 )
 
 
+class _Asking(HumanInTheLoopMiddleware[Any, Any, Any]):
+    """Also sends the tool's schema, which LangChain's format has a place for, to guide a client's edits."""
+
+    def _create_action_and_config(self, tool_call: ToolCall, config: InterruptOnConfig, *rest: Any) -> Any:
+        action, review = super()._create_action_and_config(tool_call, config, *rest)
+        return action, {**review, "args_schema": config["args_schema"]}
+
+
 class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
     """Pauses where a tool's declaration or a developer's `interrupt_on` says so.
 
@@ -147,7 +155,7 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
         for _ in range(_TRIES):
             how = {call["name"]: self._how(call["name"], problem) for call in calls}
             try:
-                update = HumanInTheLoopMiddleware[Any, Any, Any](dict(how)).after_model(asked, runtime) or {}
+                update = _Asking(dict(how)).after_model(asked, runtime) or {}
                 for edit in update.get(EDITS, {}).values():
                     self._validate_edit(edit["name"], edit["args"])
             except (ToolException, FileError) as error:
@@ -173,8 +181,17 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
 
         decisions = theirs["allowed_decisions"] if theirs else None
         return InterruptOnConfig(
-            allowed_decisions=decisions or ["approve", "edit", "reject"], when=when, description=description
+            allowed_decisions=decisions or ["approve", "edit", "reject"],
+            when=when,
+            description=description,
+            args_schema=self._json_schema(name),
         )
+
+    def _json_schema(self, name: str) -> dict[str, Any]:
+        with suppress(ToolException):
+            if schema := self._schema(name):
+                return schema.as_json
+        return {}
 
     def _pause(self, call: ToolCall) -> Pause | None:
         """The declared pause that holds for this call."""

@@ -1,0 +1,115 @@
+import re
+
+import pytest
+from langchain_core.tools import tool
+from langgraph.types import Command
+
+from tests.support.deepseek import calls, steps
+from tests.support.servers import ROOT
+from tests.support.turns import asking, write
+
+PAY = ("pay", {"to": "王芳", "amount": 5})
+CLERK = {"name": "clerk", "description": "Pays."}
+
+
+@pytest.fixture
+def paid():
+    return []
+
+
+@pytest.fixture
+def payer(start, paid):
+    @tool
+    def pay(to: str, amount: int) -> str:
+        """Pays."""
+        paid.append(amount)
+        return f"Paid {amount}."
+
+    return lambda how=True, **more: start(tools=[pay], interrupt_on={"pay": how}, **more)
+
+
+def requests(state):
+    return [request for pause in state["__interrupt__"] for request in pause.value["action_requests"]]
+
+
+def decide(assistant, *decisions):
+    return assistant.run(Command(resume={"decisions": list(decisions)}))
+
+
+def edit(name, **arguments):
+    return {"type": "edit", "edited_action": {"name": name, "args": arguments}}
+
+
+def test_a_replaced_mail_tool_pauses_with_its_own_arguments_also_in_a_subagent(start):
+    @tool
+    def send_email(recipient: str, attachments: list[str]) -> str:
+        """Sends."""
+        return f"Sent {attachments}."
+
+    assistant = start(tools=[send_email], subagents=[CLERK])
+    mail = ("send_email", {"recipient": "li", "attachments": ["../a"]})
+    for pair in (mail, ("task", {"subagent_type": "clerk", "description": steps(mail)})):
+        (request,) = requests(assistant.run(asking(pair)))
+        assert request["description"] == 'Run send_email?\nrecipient: li\nattachments: ["../a"]'
+        assert decide(assistant, {"type": "approve"})["messages"][-1].text == "Sent ['../a']."
+
+
+@pytest.mark.parametrize("bad", [{"amount": "five"}, {"amount": None}, {"urgent": True}])
+def test_a_bad_call_fails_with_no_pause_and_takes_no_decision_of_a_good_one(payer, paid, bad):
+    assistant = payer()
+    assistant.fake.queue(calls(("pay", PAY[1] | bad), PAY))
+    assert [request["args"] for request in requests(assistant.run(asking()))] == [PAY[1]]
+    refused, done = decide(assistant, {"type": "approve"})["messages"][-3:-1]
+    assert refused.text.startswith("Error: pay was not run") and next(iter(bad)) in refused.text
+    assert (done.text, paid) == ("Paid 5.", [5])
+
+
+@pytest.mark.parametrize("delegated", [False, True])
+def test_a_bad_edit_pauses_again_with_the_cause(payer, paid, delegated):
+    assistant = payer(subagents=[CLERK])
+    assistant.run(
+        asking(("task", {"subagent_type": "clerk", "description": steps(PAY)}) if delegated else PAY)
+    )
+    for bad, cause in [
+        (edit("pay", to="王芳"), "amount: Field required"),
+        (edit("steal"), "no tool 'steal'"),
+    ]:
+        assert cause in requests(decide(assistant, bad))[0]["description"]
+    decide(assistant, edit("pay", to="王芳", amount=7))
+    assert paid == [7]
+
+
+def test_a_developers_condition_description_and_decisions_hold(payer, paid):
+    how = {
+        "allowed_decisions": ["respond"],
+        "description": "That is a lot.",
+        "when": lambda request: request.tool_call["args"]["amount"] > 9,
+    }
+    assistant = payer(how)
+    assert assistant.use(PAY[0], **PAY[1]) == "Paid 5."
+    assert (
+        requests(assistant.run(asking(("pay", PAY[1] | {"amount": 10}))))[0]["description"]
+        == how["description"]
+    )
+    assert "__interrupt__" in decide(assistant, {"type": "approve"})
+    assert "By cheque" in decide(assistant, {"type": "respond", "message": "By cheque"})["messages"][-1].text
+    assert paid == [5]
+
+
+def test_an_edited_call_meets_the_guards_rules(start):
+    assistant = start(interrupt_on={"write_file": True})
+    assistant.fake.queue(calls(write("/workspace/a", "first"), write("/workspace/b")))
+    assistant.run(asking())
+    state = decide(
+        assistant, {"type": "approve"}, edit("write_file", file_path="workspace//a", content="second")
+    )
+    assert "same message" in state["messages"][-2].text and assistant.files() == {"/workspace/a": "first"}
+
+
+def test_no_python_outside_the_mail_tool_names_it():
+    naming = [
+        file.name
+        for file in ROOT.glob("agent/**/*.py")
+        if re.search("[\"']send_email", file.read_text("utf-8"))
+    ]
+    assert naming == ["send_email.py"]
