@@ -18,6 +18,8 @@ from agent.vfs.workers import off_loop
 
 T = TypeVar("T")
 
+# A thread's assistant until its first run, which sets `assistant_id`. The server lets no client set that.
+MADE_FOR = "first_assistant_id"
 RUN_PENDING = "A run is in progress in this thread. Wait until it ends, or cancel it, then try again."
 APPROVAL_PENDING = "This thread is waiting for an approval. Approve or reject it first, then try again."
 
@@ -49,7 +51,8 @@ class OwnThread:
                 found = await caller.client.threads.get(thread_id)
                 # The platform's spelling of the id, which is the one that runs use.
                 about = found["metadata"] or {}
-                return cls(caller, found["thread_id"], bool(about.get("graph_id")), about.get("assistant_id"))
+                assistant_id = about.get("assistant_id") or about.get(MADE_FOR)
+                return cls(caller, found["thread_id"], bool(about.get("graph_id")), assistant_id)
         raise HTTPException(404, f"You have no thread {thread_id[:80]!r}. POST /create_context makes one.")
 
     async def snapshot(self) -> Snapshot:

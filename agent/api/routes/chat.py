@@ -12,7 +12,7 @@ from agent.api.approvals import Approval, Decision
 from agent.api.assistants import find_assistant
 from agent.api.caller import Caller
 from agent.api.routing import new_router, refusal
-from agent.api.threads import OwnThread
+from agent.api.threads import MADE_FOR, OwnThread
 from agent.api.turns import Turn
 from agent.servers.config import graph_id
 from agent.text import unstorable
@@ -64,7 +64,7 @@ async def create_context(caller: Caller, body: ContextRequest | None = None) -> 
     """A new thread."""
     about = {"graph_id": graph_id()}
     if body and body.assistant_id:
-        about["assistant_id"], about["graph_id"] = await find_assistant(caller, body.assistant_id)
+        about[MADE_FOR], about["graph_id"] = await find_assistant(caller, body.assistant_id)
     thread = await caller.client.threads.create(metadata=about)
     return NewContext(context_id=thread["thread_id"])
 

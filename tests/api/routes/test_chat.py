@@ -74,7 +74,7 @@ def test_a_subagents_words_are_a_result_and_not_tokens(team, stream):
 
 def test_a_bad_decision_leaves_the_approval_to_be_answered(alice, chat, thread):
     (approval,) = chat(message=steps(("send_email", LETTER))).json()["approvals"]
-    assert approval.pop("description")
+    assert approval.pop("description") and "subject" in approval.pop("args_schema")["required"]
     assert approval == {
         "name": "send_email",
         "args": LETTER,
