@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain.agents.middleware.human_in_the_loop import Action
-from langchain.agents.middleware.todo import Todo
 from langchain_core.messages import RemoveMessage
 from langgraph.types import Command, Overwrite, Send
 from pydantic import TypeAdapter, ValidationError
@@ -20,7 +19,7 @@ SHAPES: dict[str, TypeAdapter[Any]] = {
     "conversation_summary": TypeAdapter(Summary),
     "memory_told": TypeAdapter(Told),
     "withheld_messages": TypeAdapter(list[str]),
-    "todos": TypeAdapter(list[Todo]),
+    "todos": TypeAdapter(list[Any]),
     EDITS: TypeAdapter(dict[str, Action]),
     "structured_response": TypeAdapter(Any),
 }

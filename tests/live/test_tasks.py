@@ -15,28 +15,25 @@ from tests.support.servers import ROOT, environment
 each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
 
 
-@pytest.fixture
-def live_model(monkeypatch):
-    for name, value in LIVE.items():
-        monkeypatch.setenv(name, value)
-    try:
-        if answering_model(settings := load_settings()) == "console":
-            pytest.exit("Set DEEPSEEK_API_KEY, or DEEPSHELF_MODEL and that provider's key.", 2)
-        return build_model(settings)
-    except SettingsError as error:
-        pytest.exit(str(error), 2)
+def live_model():
+    if answering_model(settings := load_settings()) == "console":
+        raise SettingsError("Set DEEPSEEK_API_KEY, or DEEPSHELF_MODEL and that provider's key.")
+    return build_model(settings)
 
 
 @pytest.mark.live
 @pytest.mark.timeout(1200)
 @each_task
-def test_the_live_model_does_the_task(task, live_model, inbox, record_property):
-    desk = Desk(live_model, inbox)
+def test_the_live_model_does_the_task(task, inbox, monkeypatch, record_property, request):
+    for name, value in LIVE.items():
+        monkeypatch.setenv(name, value)
     try:
+        desk = Desk(live_model(), inbox)
         failed = [what for what, holds in task.checks(desk).items() if not holds]
-    except ModelError as error:
+    except (ModelError, SettingsError) as error:
         # A wrong key or an outage says nothing of the model, so it must not count against it.
-        pytest.exit(str(error), 2)
+        request.session.shouldstop = str(error)
+        pytest.skip(str(error))
     record_property("model", load_settings().model)
     record_property("task", (task.name, failed, dict(desk.usage.totals)))
     if failed:
