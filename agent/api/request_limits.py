@@ -8,12 +8,13 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agent import limits
-from agent.runs.input import BadInputError, InputTooLargeError, check_depth, check_request
+from agent.runs.input import BadInputError, InputTooLargeError, check_depth, check_request, size_of
 from agent.vfs.workers import off_loop
 
 _PLATFORM = ("threads", "runs", "assistants", "store", "mcp", "a2a")
 # The fields that carry messages and files. All the others share the limit on metadata.
 _CONTENT = ("input", "command", "values", "supersteps", "initial_state", "params", "value")
+_BEFORE_A_VALUE = (b",", b"[", b"{")
 _QUICK_BYTES = 64 * 1024
 
 
@@ -27,6 +28,9 @@ class RequestLimits:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope.get("path", "").removeprefix(scope.get("root_path", "")).strip("/")
         if scope["type"] != "http" or scope["method"] == "GET" or path.partition("/")[0] not in _PLATFORM:
+            return await self._app(scope, receive, send)
+        # /mcp calls the server again under /noauth, and can report a failed run but not a refused request.
+        if scope.get("root_path", "").startswith("/noauth"):
             return await self._app(scope, receive, send)
         read = refused = False
 
@@ -97,11 +101,7 @@ def _check_size(size: int) -> None:
 
 
 def _check_metadata(request: dict[str, Any]) -> None:
-    sizes = {
-        name: len(json.dumps([name, value], ensure_ascii=False).encode(errors="replace"))
-        for name, value in request.items()
-        if name not in _CONTENT
-    }
+    sizes = {name: size_of([name, value]) for name, value in request.items() if name not in _CONTENT}
     if sum(sizes.values()) > limits.METADATA_BYTES:
         raise InputTooLargeError(
             f"{max(sizes, key=sizes.__getitem__)[:80]} is too large: a request's metadata, config, context "
@@ -111,10 +111,10 @@ def _check_metadata(request: dict[str, Any]) -> None:
 
 def _has_too_many_values(body: bytes) -> bool:
     """Counted without parsing, since `[],` takes twenty times its size in memory."""
-    if len(body) <= limits.REQUEST_VALUES:
+    if sum(map(body.count, _BEFORE_A_VALUE)) <= limits.REQUEST_VALUES:
         return False
     unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     if unescaped.count(b'"') > 4 * limits.REQUEST_VALUES:  # a key and a value have four
         return True
     outside_strings = b"".join(unescaped.split(b'"')[::2])
-    return sum(map(outside_strings.count, (b",", b"[", b"{"))) > limits.REQUEST_VALUES
+    return sum(map(outside_strings.count, _BEFORE_A_VALUE)) > limits.REQUEST_VALUES

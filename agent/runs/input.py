@@ -82,6 +82,15 @@ def check_depth(value: Any) -> None:
     raise InputTooLargeError(f"The input is nested more than {limits.INPUT_DEPTH} levels deep")
 
 
+def size_of(value: Any) -> int:
+    """About its bytes as JSON, without the copy that encoding it would make."""
+    if isinstance(value, str):
+        return len(value) if value.isascii() else len(value.encode(errors="replace"))
+    if isinstance(value, dict):
+        return sum(map(size_of, value.items()))
+    return sum(map(size_of, value)) + 1 if isinstance(value, list | tuple) else 4
+
+
 def why_misshapen(key: str, value: Any) -> str | None:
     try:
         SHAPES[key].validate_python(value, strict=True)
@@ -139,10 +148,10 @@ def _check_messages(messages: Sequence[Any], replaces: bool) -> None:
         except ValueError as error:
             raise BadInputError(f"messages[{index}] is not a message: {error}") from error
         blocks = message.content if isinstance(message.content, list) else []
-        attached = [_size(block) for block in blocks if isinstance(block, dict) and "text" not in block]
+        attached = [size_of(block) for block in blocks if isinstance(block, dict) and "text" not in block]
         if max(attached, default=0) > _ENCODED_UPLOAD:
             raise _too_large(f"An attachment in messages[{index}]", limits.UPLOAD_BYTES)
-        if _size(vars(message)) - sum(attached) > limits.MESSAGE_BYTES:
+        if size_of(vars(message)) - sum(attached) > limits.MESSAGE_BYTES:
             raise _too_large(f"The text of messages[{index}]", limits.MESSAGE_BYTES)
         if problem := why_malformed(message):
             raise BadInputError(f"messages[{index}] is malformed: {problem}")
@@ -156,18 +165,9 @@ def _check_files(files: Mapping[Any, Any]) -> None:
     for path, record in files.items():
         # A record may be base64, and a document's holds its text as well.
         most = _ENCODED_UPLOAD if isinstance(record, dict) else limits.UPLOAD_BYTES
-        if _size(record.get("content") if isinstance(record, dict) else record) > most:
+        if size_of(record.get("content") if isinstance(record, dict) else record) > most:
             raise _too_large(f"The file {str(path)[:200]}", limits.UPLOAD_BYTES)
 
 
 def _too_large(what: str, limit: int) -> InputTooLargeError:
     return InputTooLargeError(f"{what} is over the limit of {limit // limits.MB} MB")
-
-
-def _size(value: Any) -> int:
-    """The bytes of all the text in a value."""
-    if isinstance(value, str):
-        return len(value) if value.isascii() else len(value.encode(errors="replace"))
-    if isinstance(value, dict | list | tuple):
-        return sum(map(_size, value.values() if isinstance(value, dict) else value))
-    return 0

@@ -112,6 +112,14 @@ def test_a_server_refuses_bad_input_with_its_cause_and_makes_no_run(team):
     assert "kept" in turn(client, read("/workspace/a.md"), thread=thread)
 
 
+def test_an_mcp_client_gets_an_error_result(team_serve):
+    params = {"name": "agent", "arguments": {"messages": [BOT]}}
+    asked = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    accept = {"accept": "application/json, text/event-stream"}
+    result = team_serve.http(ALICE).post("/mcp", json=asked, headers=accept).json()["result"]
+    assert result["isError"] and "BadInputError" in result["content"][0]["text"]
+
+
 def test_after_any_json_sent_to_a_server_the_next_turn_works(team):
     client, http = team.client(ALICE), team.http(ALICE)
     for seed in range(3):

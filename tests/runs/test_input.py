@@ -53,7 +53,7 @@ def test_bad_input_is_refused_with_its_cause(given, cause):
 @pytest.mark.parametrize(
     ("make", "limit", "words"),
     [
-        (lambda size: saying("字" * (size // 3)), limits.MESSAGE_BYTES - 100, "text of messages.* 10 MB"),
+        (lambda size: saying("字" * (size // 3)), limits.MESSAGE_BYTES - 1000, "text of messages.* 10 MB"),
         (lambda size: {"files": {"/workspace/a": "a" * size}}, limits.UPLOAD_BYTES, "/workspace/a .* 20 MB"),
         (attaching, limits.UPLOAD_BYTES, "attachment in messages.* 20 MB"),
     ],
