@@ -29,6 +29,7 @@ PARTS = {
     "long-thread": lambda _: growth.long_thread(),
     "many-threads": lambda _: growth.many_threads(),
     "documents": lambda _: import_module("tests.benchmarks.documents").main(),
+    "office": lambda _: import_module("tests.benchmarks.office").main(),
     "search": lambda _: import_module("tests.benchmarks.search_quality").main(),
 }
 

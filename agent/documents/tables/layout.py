@@ -12,7 +12,9 @@ from agent.documents.tables.sheets import Sheet
 Row = list[Any]
 
 _LOOKED_AT, _PREAMBLE = 200, 30
-_SUBTOTAL = re.compile(r".{1,40}(?:[合小总]计|汇总| (?:sub)?total)|(?:sub)?total\b.{1,40}", re.I)
+_SUBTOTAL = re.compile(
+    r".{1,40}(?:[合小总]计|汇总| (?:sub)?total)|(?:sub)?total(?: for | of |: ?| - | ?\().{1,40}", re.I
+)
 
 
 def filled(row: Row) -> int:

@@ -66,7 +66,23 @@ def read_rows(
         columns[name] = _typed(name, cells, list(data), decimal or marks[name] or usual, dayfirst)
         notes += _doubts(name, columns[name], list(data))
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    if _adds_up(rows):
+        is_bare = not any(isinstance(cell, str | date) for cell in rows[-1].values())
+        fate = "is left out" if is_bare else "is included; drop it if it is a total"
+        notes.append(f"The last row, {list(data)[-1]}, equals the sum of those above it, and {fate}.")
+        rows = rows[: len(rows) - is_bare]
     return Rows(rows, [f"{len(rows):,} rows with {list(columns)}.", *notes])
+
+
+def _adds_up(rows: list[dict[str, Any]]) -> bool:
+    """Whether the last row looks like a total with no label, or with one in another language."""
+    if len(rows) < 3 or not any(isinstance(cell, str | date) for cell in rows[-2].values()):
+        return False
+    figures = {name: cell for name, cell in rows[-1].items() if isinstance(cell, Decimal) and cell}
+    return bool(figures) and all(
+        cell == sum(row[name] for row in rows[:-1] if isinstance(row[name], Decimal))
+        for name, cell in figures.items()
+    )
 
 
 def _choose(sheets: list[Sheet], wanted: str | int | None) -> Sheet:

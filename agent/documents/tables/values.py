@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -36,6 +36,9 @@ _AMOUNT = re.compile(
     re.I,
 )
 _TOTAL = re.compile(r"[合总總小共累]\s*[计計](?:[(（].*[)）])?|(?:grand |sub[- ]?)?totals?|sum", re.I)
+_CODES = re.compile(
+    r"电话$|手机号|[账帐卡证]号|邮编|\b(?:phone|telephone|tel|fax|zip|postcode|iban)\W*$", re.I
+)
 # Twelve digits and more, or a Chinese mobile number.
 _LONG_ID = re.compile(r"[0-9]{12,}|1[3-9][0-9]{9}")
 
@@ -137,9 +140,11 @@ def is_amount(heading: str) -> bool:
 
 
 def read_column(
-    heading: str, texts: Iterable[str], decimal: str, day_first: bool | None
+    heading: str, texts: Collection[str], decimal: str, day_first: bool | None
 ) -> dict[str, Number | date]:
     """What those of a column's texts stand for that are numbers or dates."""
+    if _CODES.search(heading) and not any(re.search(r"[.,]\d\d?$", text) for text in texts):
+        return {}
     distinct = {text: plain(text) for text in set(texts)}
     # Beside 0012, 1234 is a code too.
     code_lengths = {len(bare) for bare in distinct.values() if bare.isdecimal() and bare[0] == "0"} - {1}

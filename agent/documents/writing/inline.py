@@ -12,8 +12,8 @@ from markdown_it.token import Token
 # Control characters, which the text cannot hold, stand in while it is parsed.
 _LETTER, _STAR, _BRACKET = "\x01", "\x02", "\x03"
 _RESTORE = str.maketrans({_LETTER: None, _STAR: "*", _BRACKET: "["})
-_BESIDE_BOLD = re.compile(r"(?<=([^\w\s*\\]))(?=\*\*)|(?<=\*\*)(?=([^\w\s*]))")
-_TIMES = re.compile(r"(?<=[0-9])\*(?=[0-9])|(?<=[0-9])\*{3,}(?=[0-9])")
+_BESIDE_BOLD = re.compile(r"(?<=([^\w\s*\\]))(?=\*\*)|(?<=\*\*)(?=[“‘「『《（【(\[\"'¥￥$€+-])")
+_TIMES = re.compile(r"(?<=\w)\*(?=\w)|(?<=[0-9])\*{3,}(?=[0-9])")
 # The parser looks for a link at every bracket, and again inside each, which takes minutes for a run of them.
 _NO_LINK = re.compile(r"(?<!\\)\[(?![^\[\]]*\]\()")
 _BREAK = re.compile(r"<br ?/?>", re.I)
@@ -67,7 +67,7 @@ def spans(tokens: Sequence[Token]) -> Iterator[Span]:
         else:
             for at, piece in enumerate(_ADDRESS.split(_BREAK.sub("\n", text))):
                 if piece:
-                    yield Span(piece, frozenset(marks), piece if at % 2 else "")
+                    yield Span(piece, frozenset(marks), PARSER.normalizeLink(piece) if at % 2 else "")
 
 
 def plain_cell(source: str) -> tuple[str, bool]:
@@ -80,7 +80,11 @@ def plain_cell(source: str) -> tuple[str, bool]:
 
 def _spelled_out(span: Span) -> str:
     text = f"~~{span.text}~~" if "struck" in span.marks else span.text
-    return text if span.link.removeprefix("mailto:") in ("", span.text) else f"{text} ({span.link})"
+    return (
+        text
+        if span.link.removeprefix("mailto:") in ("", span.text, PARSER.normalizeLink(span.text))
+        else f"{text} ({span.link})"
+    )
 
 
 def width(text: str) -> int:

@@ -24,6 +24,7 @@ def read(text, **options):
     "text",
     [
         CLEAN,
+        CLEAN + ",,1214.50",
         CLEAN.replace("Amount\n", "Amount\n,,EUR\n"),
         "Expenses, March\n\n" + CLEAN.replace("\n", "\r\n") + "\n,,\n",
         "Expenses,,\nUnit: EUR,,Printed: today\n" + CLEAN + "Total,,1214.50\nSigned: Li\n",
@@ -41,6 +42,8 @@ def test_rows_that_are_left_out_are_named_and_can_be_had():
     text = f"{CLEAN}合 计,,1214.50"
     assert "row 4: 合 计 | 1214.50" in read(text).notes[-1]
     assert read(text, header=0).rows[-1] == {"A": "合 计", "B": None, "C": Decimal("1214.50")}
+    assert "drop it if it is a total" in read(f"{CLEAN}Summe,,1214.50").notes[-1]
+    assert read(f"{CLEAN}Total Rewards,,5").rows[-1]["Amount"] == 5
     assert read(f"{CLEAN}Total,2025-03-15,5").rows[-1]["Dept"] == "Total"
 
 

@@ -47,6 +47,7 @@ def test_codes_formulas_and_doubtful_dates_stay_text():
 
 def test_a_large_amount_is_not_taken_for_an_id():
     assert written("金额\n13800138000").active["A2"].value == 13800138000
+    assert written("Phone\n555 123 456").active["A2"].value == "555 123 456"
 
 
 def test_the_header_is_set_off_and_columns_fit():

@@ -57,7 +57,15 @@ def test_bold_works_beside_chinese_punctuation():
 
 @pytest.mark.parametrize(
     "text",
-    ["3*4*5", "138****0000 和 139****1111", "a <b> & </w:t>", "[1]: https://example.com", "此致\n敬礼"],
+    [
+        "3*4*5",
+        "长*宽*高",
+        "张**、李**",
+        "138****0000 和 139****1111",
+        "a <b> & </w:t>",
+        "[1]: https://example.com",
+        "此致\n敬礼",
+    ],
 )
 def test_text_stays_as_written(text):
     assert written(text).paragraphs[0].text == text
