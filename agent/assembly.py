@@ -95,7 +95,8 @@ def build_agent(
     role = (system_prompt.text if isinstance(system_prompt, SystemMessage) else system_prompt) or prompts.ROLE
     mounts = "\n".join(
         f"- {path}/: {mount.about}{'' if mount.agent_writes else ' (read-only)'}"
-        for path, mount in filesystem.mounts.items()
+        for path, mount in filesystem.table.items()
+        if mount.is_listed and not mount.team
     )
     graph: Any = create_deep_agent(
         model=stack.models.default,

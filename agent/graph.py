@@ -2,7 +2,7 @@
 
 from agent.assembly import build_agent
 from agent.settings import load_settings
-from agent.vfs.locks import warn_if_unlocked
+from agent.vfs.storage.locks import warn_if_unlocked
 
 warn_if_unlocked(load_settings())
 

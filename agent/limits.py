@@ -9,6 +9,9 @@ PATH_BYTES = 1024
 WAITING_RUNS = 500
 USER_FILES = 50_000
 USER_BYTES = 2048 * MB
+# Earlier revisions: of one file, and of all of an owner's.
+FILE_HISTORY_BYTES = 20 * MB
+HISTORY_BYTES = 2048 * MB
 TABLE_CELLS = 2_000_000
 
 # On the platform's routes. A file or an attachment in a run's input may be as large as an upload.

@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 
+from agent.teams import Team, parse_teams
+
 DEFAULT_PORT = 2024
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -52,6 +54,7 @@ class Settings:
     embeddings: str | None = None
     embeddings_url: str | None = field(default=None, repr=False)
     embeddings_key: str | None = field(default=None, repr=False)
+    teams: tuple[Team, ...] = ()
 
     @property
     def allowed_models(self) -> tuple[str, ...]:
@@ -84,6 +87,7 @@ def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
         mail_from=env.text("DEEPSHELF_MAIL_FROM"),
         url=(env.url("DEEPSHELF_URL", _WEB) or f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/"),
         key=env.text("DEEPSHELF_KEY"),
+        teams=_teams(env.text("DEEPSHELF_TEAMS")),
         runs_per_user=env.number("DEEPSHELF_RUNS_PER_USER") or 10,
         models=tuple(filter(None, re.split(r"[\s,，]+", env.text("DEEPSHELF_MODELS") or ""))),
         mcp_config=Path(path).expanduser().absolute() if (path := env.text("DEEPSHELF_MCP_CONFIG")) else None,
@@ -166,6 +170,13 @@ class _Environment:
                 f"{name} is not a usable URL; write it as {forms}, percent-encoding any password."
             )
         return value
+
+
+def _teams(value: str | None) -> tuple[Team, ...]:
+    try:
+        return parse_teams(value)
+    except ValueError as error:
+        raise SettingsError(f"DEEPSHELF_TEAMS {error}") from error
 
 
 def _api_keys(value: str | None) -> dict[str, str]:

@@ -89,7 +89,7 @@ class Stack:
         return [
             *outer,
             Refusals(),
-            Context(self.filesystem.memory, settings.skills_dir if self.skills else None, self.without),
+            Context(self.filesystem, settings.skills_dir if self.skills else None, self.without),
             Schemas(self.descriptions, self.declared),
             Replies(scope, settings.max_model_calls),
             Approval(self.filesystem, self.declared, [*brought, *self.tools], interrupt_on, self.mcp),

@@ -45,9 +45,9 @@ def equip(spec: SubAgent | CompiledSubAgent, parent: Stack) -> SubAgent | Compil
         skills=bool(spec.get("skills")),
         is_subagent=True,
     )
-    tools, middleware = stack.tools, stack.middleware()
+    middleware = stack.middleware()
     if any("read" in rule.operations for rule in rules):
-        # Only the stock tools know rules on reading; ours, and memory in the prompt, would go round them.
-        tools, middleware = [*stack.own_tools], [each for each in middleware if not isinstance(each, Context)]
+        # Memory in the prompt would go round a rule on reading.
+        middleware = [each for each in middleware if not isinstance(each, Context)]
     model = stack.models.default
-    return {**spec, "model": model, "tools": tools, "middleware": middleware, "interrupt_on": {}}
+    return {**spec, "model": model, "tools": stack.tools, "middleware": middleware, "interrupt_on": {}}

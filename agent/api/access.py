@@ -1,7 +1,7 @@
 """From a request to the caller's filesystem, with a thread's files where the path needs them."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote_to_bytes
@@ -10,16 +10,17 @@ from fastapi import Depends, HTTPException, Query, Request
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from agent.api.caller import Caller, SignedIn
+from agent.api.routing import Refused
 from agent.api.threads import APPROVAL_PENDING, OwnThread
-from agent.vfs import mounts, paths
+from agent.vfs import paths
 from agent.vfs.filesystem import Filesystem
-from agent.vfs.state import difference
-from agent.vfs.tree import Mount
+from agent.vfs.mount import Mount
+from agent.vfs.volumes.thread import difference
 from agent.vfs.workers import off_loop
 
 T = TypeVar("T")
 
-_THREAD_MOUNTS = (paths.ROOT, mounts.WORKSPACE, mounts.CONVERSATION_HISTORY, mounts.LARGE_TOOL_RESULTS)
+ThreadId = Annotated[str | None, Query(description="Needed for /workspace/ and other thread files.")]
 
 
 class _AnyPath(PathConvertor):
@@ -30,8 +31,9 @@ class _AnyPath(PathConvertor):
 register_url_convertor("virtual", _AnyPath())
 
 
-async def _own_files(caller: Caller) -> Filesystem:
-    return await off_loop(_filesystem, caller, None, {})
+async def _own_files(request: Request, caller: Caller) -> Filesystem:
+    shared: Filesystem = request.app.state.filesystem
+    return shared.for_user(caller.store, caller.user, caller.name)
 
 
 OwnFiles = Annotated[Filesystem, Depends(_own_files)]
@@ -50,20 +52,16 @@ VirtualPath = Annotated[str, Depends(_virtual_path)]
 
 
 @dataclass(frozen=True)
-class Place:
-    """The path that a request names, and the means to act on it."""
+class Access:
+    """The means to act on the paths that a request names."""
 
-    path: str
-    names_folder: bool
-    mount: Mount
     filesystem: Filesystem
     thread: OwnThread | None
 
     async def read(self, action: Callable[[Filesystem], T]) -> T:
         if (thread := self.thread) is None:
             return await off_loop(action, self.filesystem)
-        files = (await thread.snapshot()).files
-        return await off_loop(lambda: action(_filesystem(thread.caller, thread.id, files)))
+        return await off_loop(action, self.in_thread((await thread.snapshot()).files))
 
     async def change(self, action: Callable[[Filesystem], T]) -> T:
         if (thread := self.thread) is None:
@@ -72,39 +70,59 @@ class Place:
         async def commit() -> T:
             before = await thread.at_rest()
             if before.interrupts:
-                raise HTTPException(409, APPROVAL_PENDING)
+                raise Refused(409, APPROVAL_PENDING, "approval_pending")
             files = dict(before.files)
-            # Not `off_loop`: its workers may all be waiting for the lock that is held here.
-            result = await asyncio.to_thread(lambda: action(_filesystem(thread.caller, thread.id, files)))
-            if changes := difference(before.files, files):
-                await thread.update_files(changes)
-            return result
+            try:
+                # Not `off_loop`: its workers may all be waiting for the lock that is held here.
+                return await asyncio.to_thread(action, self.in_thread(files))
+            finally:
+                # Also after a refusal: part of a folder may have moved here.
+                if changes := difference(before.files, files):
+                    await thread.update_files(changes)
 
         return await thread.exclusively(commit)
 
+    def in_thread(self, files: dict[str, Any]) -> Filesystem:
+        assert self.thread
+        caller = self.thread.caller
+        return self.filesystem.for_user(
+            caller.store, caller.user, caller.name, thread_id=self.thread.id, files=files
+        )
+
+
+async def reach(
+    caller: SignedIn, filesystem: Filesystem, named: Sequence[str], thread_id: str | None
+) -> Access:
+    """With the thread only where its files are concerned: while a run goes on, those cannot be changed."""
+    mounts = [filesystem.named(path) for path in named]
+    in_thread = [path for path, mount in zip(named, mounts, strict=True) if mount.owner == "thread"]
+    if not thread_id and (needy := [path for path in in_thread if path != paths.ROOT]):
+        problem = (
+            f"{needy[0]} belongs to a thread: add ?thread_id=, or use a path in /memories/ or /uploads/."
+        )
+        raise Refused(400, problem, "no_thread")
+    if not thread_id or not (in_thread or any(mount.shares_name for mount in mounts)):
+        return Access(filesystem, None)
+    access = Access(filesystem, await OwnThread.find(caller, thread_id))
+
+    def has_own(files: Filesystem) -> bool:
+        return any(map(files.default_mount.volume.walk, named))
+
+    return access if bool(in_thread) or await access.read(has_own) else Access(filesystem, None)
+
+
+@dataclass(frozen=True)
+class Place(Access):
+    path: str
+    names_folder: bool
+    mount: Mount
+
 
 async def _place(
-    request: Request,
-    caller: Caller,
-    filesystem: OwnFiles,
-    path: VirtualPath,
-    thread_id: Annotated[
-        str | None, Query(description="Needed for /workspace/ and other thread files.")
-    ] = None,
+    request: Request, caller: Caller, filesystem: OwnFiles, path: VirtualPath, thread_id: ThreadId = None
 ) -> Place:
-    mount = filesystem.mount_of(path)
-    thread = None
-    if mount.path in _THREAD_MOUNTS and thread_id:
-        thread = await OwnThread.find(caller, thread_id)
-    elif mount.path in _THREAD_MOUNTS and path != paths.ROOT:
-        raise HTTPException(
-            400, f"{path} belongs to a thread: add ?thread_id=, or use a path in /memories/ or /uploads/."
-        )
-    return Place(path, request.path_params["path"].endswith("/"), mount, filesystem, thread)
+    thread = (await reach(caller, filesystem, [path], thread_id)).thread
+    return Place(filesystem, thread, path, request.path_params["path"].endswith("/"), filesystem.named(path))
 
 
 At = Annotated[Place, Depends(_place)]
-
-
-def _filesystem(caller: SignedIn, thread_id: str | None, files: dict[str, Any]) -> Filesystem:
-    return mounts.build_backend(store=caller.store, user=caller.user, thread_id=thread_id, files=files)

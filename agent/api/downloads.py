@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from fastapi import Depends, Header, Request
 
-from agent.vfs.volume import Expect
+from agent.vfs.volumes.base import Expect
 
 
 def etag(version: str) -> str:

@@ -1,20 +1,22 @@
-"""What every route of ours shares: bounded bodies, and errors as one sentence in `detail`.
+"""What every route of ours shares: bounded bodies, and errors as a sentence and a code.
 
 This is a route class and not the app's handlers, since those would also change the platform's routes.
 """
 
+import errno
 import logging
 import sqlite3
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, Literal
 
 import psycopg
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from langgraph_sdk.errors import APIStatusError
-from pydantic import BaseModel
-from starlette.exceptions import HTTPException as Refused
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException as AnyRefusal
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
@@ -31,15 +33,51 @@ _STATUS: dict[type[errors.FileError], int] = {
     errors.ReadOnlyError: 403,
     errors.NotFoundError: 404,
     errors.KindError: 409,
+    errors.ExistsError: 409,
+    errors.InTheWayError: 409,
     errors.ChangedError: 412,
     errors.TooLargeError: 413,
     errors.BadContentError: 415,
+    errors.DiskFullError: 507,
     errors.UnavailableError: 503,
 }
 
 
+# For a refusal that brings no code of its own.
+STATUS_CODES = {
+    400: "bad_request",
+    401: "unauthorized",
+    403: "forbidden",
+    404: "not_found",
+    409: "conflict",
+    413: "too_large",
+    415: "bad_content",
+    422: "invalid",
+    429: "too_many",
+    500: "failed",
+    502: "run_failed",
+    503: "unavailable",
+    507: "disk_full",
+}
+OwnCode = Literal["run_pending", "approval_pending", "no_thread"]
+
+
 class Refusal(BaseModel):
     detail: str
+    code: str = Field(description="Stays the same in later versions, so that a client can translate it.")
+    path: str | None = Field(None, description="The file that it concerns.")
+    paths: list[str] | None = Field(None, description="The files that are in the way of an undo.")
+
+
+class Refused(HTTPException):
+    def __init__(self, status: int, detail: str, code: OwnCode | str, **about: Any) -> None:
+        super().__init__(status, detail)
+        self.about = {"code": code, **about}
+
+
+def body_of(error: HTTPException) -> dict[str, Any]:
+    about = error.about if isinstance(error, Refused) else {}
+    return {"detail": error.detail, "code": STATUS_CODES.get(error.status_code, "failed"), **about}
 
 
 def new_router(tag: str) -> APIRouter:
@@ -81,7 +119,8 @@ class _Route(APIRoute):
                 # FastAPI buffers a JSON body before anything else, even sign-in.
                 response = await handle(bounded(request, JSON_BYTES) if self.body_field else request)
             except Exception as error:
-                raise refusal(error) from error
+                refused = refusal(error)
+                response = JSONResponse(body_of(refused), refused.status_code, refused.headers)
             response.headers.setdefault("Cache-Control", "no-store")
             return response
 
@@ -90,19 +129,28 @@ class _Route(APIRoute):
 
 def refusal(error: Exception) -> HTTPException:
     """The status and the sentence for whatever a route raises."""
-    if isinstance(error, Refused) and isinstance(error.__cause__, UnicodeDecodeError):
+    if isinstance(error, AnyRefusal) and isinstance(error.__cause__, UnicodeDecodeError):
         return HTTPException(422, _NOT_JSON)
     if isinstance(error, Refused):
+        return error
+    if isinstance(error, AnyRefusal):
         return HTTPException(error.status_code, error.detail, error.headers)
     if isinstance(error, errors.FileError):
         status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 400)
-        return HTTPException(status, _printable(str(error)))
+        about = (
+            {"paths": error.paths}
+            if isinstance(error, errors.InTheWayError)
+            else {"path": _printable(error.path)}
+        )
+        return Refused(status, _printable(str(error)), error.code, **about)
     if isinstance(error, RequestValidationError):
         return HTTPException(422, _printable(_summary(error)))
     if isinstance(error, APIStatusError):
         return HTTPException(error.status_code, error.message)
     if isinstance(error, ClientDisconnect):
         return HTTPException(400, "The body was cut off, so nothing was changed.")
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return HTTPException(507, "The server's disk is full. Delete files or conversations to make room.")
     logger.error("A request failed.", exc_info=error)
     # The message itself may name a host or a path on the server.
     cause = f"{type(error).__name__}; its log has the details"

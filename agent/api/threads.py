@@ -11,9 +11,10 @@ from fastapi import HTTPException
 from langgraph_sdk.errors import ConflictError, NotFoundError, UnprocessableEntityError
 
 from agent.api.caller import SignedIn
+from agent.api.routing import Refused
 from agent.servers.config import graph_id
 from agent.settings import load_settings
-from agent.vfs.locks import store_lock
+from agent.vfs.storage.locks import store_lock
 from agent.vfs.workers import off_loop
 
 T = TypeVar("T")
@@ -53,7 +54,9 @@ class OwnThread:
                 about = found["metadata"] or {}
                 assistant_id = about.get("assistant_id") or about.get(MADE_FOR)
                 return cls(caller, found["thread_id"], bool(about.get("graph_id")), assistant_id)
-        raise HTTPException(404, f"You have no thread {thread_id[:80]!r}. POST /create_context makes one.")
+        raise Refused(
+            404, f"You have no thread {thread_id[:80]!r}. POST /create_context makes one.", "no_thread"
+        )
 
     async def snapshot(self) -> Snapshot:
         state = await self.caller.client.threads.get_state(self.id)
@@ -66,7 +69,7 @@ class OwnThread:
     async def at_rest(self) -> Snapshot:
         """The state, provided that no run is in progress. Aegra does not check that by itself."""
         if await self._is_busy():
-            raise HTTPException(409, RUN_PENDING)
+            raise Refused(409, RUN_PENDING, "run_pending")
         return await self.snapshot()
 
     async def exclusively(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -88,7 +91,7 @@ class OwnThread:
         try:
             await threads.update_state(self.id, {"files": changes}, as_node="__start__")
         except ConflictError as error:
-            raise HTTPException(409, RUN_PENDING) from error
+            raise Refused(409, RUN_PENDING, "run_pending") from error
         # A run made through the platform's own API takes no lock of ours, and may have read the old state.
         if await self._is_busy():
             raise HTTPException(409, "A run began meanwhile and may undo this change. Check when it ends.")

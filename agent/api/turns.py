@@ -11,6 +11,7 @@ from langgraph_sdk.schema import RunCreateMetadata, StreamMode, StreamPart
 
 from agent.api.approvals import Decision, pending, resume_with
 from agent.api.events import Event, Narrator
+from agent.api.routing import Refused
 from agent.api.threads import APPROVAL_PENDING, RUN_PENDING, OwnThread
 
 # The event loop keeps only weak references to tasks.
@@ -63,7 +64,7 @@ class Turn:
         if not isinstance(said, str):
             payload = {"command": {"resume": resume_with(said, before.interrupts)}}
         elif before.interrupts:
-            raise HTTPException(409, APPROVAL_PENDING)
+            raise Refused(409, APPROVAL_PENDING, "approval_pending")
         else:
             if before.has_open_step:
                 await self._thread.close_step()
@@ -87,7 +88,7 @@ class Turn:
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not self._run_id.done():
             error = follower.exception() or HTTPException(502, "The server did not start the run.")
-            raise HTTPException(409, RUN_PENDING) if isinstance(error, ConflictError) else error
+            raise Refused(409, RUN_PENDING, "run_pending") if isinstance(error, ConflictError) else error
 
     def _created(self, run: RunCreateMetadata) -> None:
         self._run_id.set_result(run["run_id"])

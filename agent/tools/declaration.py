@@ -11,6 +11,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 
 from agent.models import takes_images
 from agent.vfs.filesystem import Filesystem
+from agent.vfs.mount import Action
 from agent.vfs.workers import off_loop
 
 Arguments = Mapping[str, Any]
@@ -59,6 +60,9 @@ class Tool:
     changes: tuple[str, ...] = ()
     # Read and passed on for good, so no other call of the same message may change them.
     sends: tuple[str, ...] = ()
+
+    # What it does to the paths that it changes.
+    action: Action = "write"
 
     pause: Pause | None = None
     # From a reply and a call's id to the result of that call, if its run ended without one.

@@ -1,9 +1,22 @@
 """deepagents' `delete`."""
 
-from agent.tools.declaration import Tool
+from agent.tools import sharing
+from agent.tools.declaration import Arguments, Tool
+from agent.vfs.errors import NotFoundError
+from agent.vfs.filesystem import Filesystem
+
+
+def _describe(filesystem: Filesystem, arguments: Arguments) -> str:
+    path, _ = filesystem.to_delete(arguments["file_path"])
+    if not (files := filesystem.walk(path)):
+        raise NotFoundError(path)
+    return "Delete these shared files?\n\n" + sharing.listed(sorted(entry.path for entry in files))
+
 
 TOOL = Tool(
     name="delete",
-    description=("Delete a file, or a folder with all that it holds. Only memory files can be restored."),
+    description="Delete a file, or a folder with all that it holds. Only files with history can be restored.",
     changes=("file_path",),
+    action="delete",
+    pause=sharing.pause_if_shared(("file_path",), _describe),
 )

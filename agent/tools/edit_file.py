@@ -1,6 +1,23 @@
 """deepagents' `edit_file`."""
 
-from agent.tools.declaration import Tool
+from agent.tools import sharing
+from agent.tools.declaration import Arguments, Tool
+from agent.vfs import content
+from agent.vfs.errors import NotFoundError
+from agent.vfs.file import Edit, File
+from agent.vfs.filesystem import Filesystem
+
+
+def _describe(filesystem: Filesystem, arguments: Arguments) -> str:
+    def edited(current: File | None) -> str:
+        if current is None:
+            raise NotFoundError(path)
+        return content.edited(path, current, edit)[0].text
+
+    path = arguments["file_path"]
+    edit = Edit(arguments["old_string"], arguments["new_string"], arguments["replace_all"])
+    return sharing.change_of(filesystem, path, edited)
+
 
 TOOL = Tool(
     name="edit_file",
@@ -9,4 +26,5 @@ TOOL = Tool(
         "`replace_all` is set. To add a line, replace a neighbouring line with itself and the new one."
     ),
     changes=("file_path",),
+    pause=sharing.pause_if_shared(("file_path",), _describe),
 )

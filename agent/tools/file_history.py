@@ -5,7 +5,7 @@ from difflib import unified_diff
 from itertools import islice
 
 from agent.tools.declaration import Setup, Tool
-from agent.vfs.history import Revision
+from agent.vfs.file import Revision
 
 _LISTED = 30
 _WITH_CHANGES = 5
@@ -38,7 +38,7 @@ def _make(setup: Setup) -> Callable[..., str]:
 def _describe(revision: Revision, thread_id: str | None) -> str:
     where = {thread_id: ", in this thread", None: ""}.get(revision.thread_id, ", in another thread")
     when = revision.at[:19].replace("T", " ")
-    what = f"{revision.operation} by {revision.author}{where}"
+    what = f"{revision.operation} by {revision.author}{f' ({revision.name})' if revision.name else ''}{where}"
     return f"revision {revision.id}: {what}, {when} UTC, {revision.size} bytes"
 
 
@@ -52,7 +52,7 @@ def changed_lines(old: str, new: str) -> Iterator[str]:
 
 TOOL = Tool(
     name="file_history",
-    description=("List a memory file's revisions, newest first, with what the latest ones changed."),
+    description=("List a file's revisions, newest first, with what the latest ones changed."),
     make=_make,
     reads=("file_path",),
     for_subagents=False,

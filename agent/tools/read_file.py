@@ -7,9 +7,9 @@ from typing import Any
 
 from agent.text import unix_newlines
 from agent.tools.declaration import Setup, Tool
-from agent.vfs import seen
-from agent.vfs.backend import text_of
+from agent.vfs.content import text_of
 from agent.vfs.errors import BadContentError
+from agent.vfs.seen import Span
 
 _IMAGE_SIDE = 2048
 _IMAGE_BYTES = 1_500_000
@@ -21,16 +21,14 @@ def _make(setup: Setup) -> Callable[..., Any]:
     def read_file(
         file_path: str, offset: int = 0, limit: int = 500, column: int = 0
     ) -> str | list[dict[str, Any]]:
-        file = filesystem.view(file_path)
+        file = filesystem.load(file_path)
         if file.image_type and not setup.images:
             return f"{file_path} is an image ({file.image_type}), and this model cannot see images."
         if file.image_type:
             return _image(file_path, filesystem.get(file_path), file.image_type)
-        page, is_last = _page(
-            file_path, text_of(file_path, file), max(offset, 0), limit, max(column, 0), most, file.note
-        )
-        if is_last:
-            seen.mark_known(file_path, file)
+        text = unix_newlines(text_of(file_path, file))
+        page, span = _page(file_path, text, max(offset, 0), limit, max(column, 0), most, file.note)
+        filesystem.scope.actor.seen.read(file_path, file, span, len(text))
         return page
 
     return read_file
@@ -38,11 +36,11 @@ def _make(setup: Setup) -> Callable[..., Any]:
 
 def _page(
     path: str, text: str, offset: int, limit: int, column: int, most: int, note: str | None
-) -> tuple[str, bool]:
-    """The page, and whether it reaches the end of the file."""
+) -> tuple[str, Span]:
+    """The page, and the part of the text that it shows."""
     if not text:
-        return "@@ the file is empty @@", True
-    lines = unix_newlines(text).removesuffix("\n").split("\n")
+        return "@@ the file is empty @@", (0, 0)
+    lines = text.removesuffix("\n").split("\n")
     if offset >= len(lines) or limit < 1 or column > len(lines[offset]):
         problem = f"has {len(lines):,} lines. Give a lower offset, a column in the line and a limit above 0."
         raise BadContentError(path, problem)
@@ -61,7 +59,9 @@ def _page(
         onward,
         note,
     ]
-    return f"@@ {' | '.join(filter(None, fields))} @@\n{body}", not onward
+    start = sum(map(len, lines[:offset])) + offset + column
+    end = start + len(body) + text.startswith("\n", start + len(body))
+    return f"@@ {' | '.join(filter(None, fields))} @@\n{body}", (start, end)
 
 
 def _image(path: str, data: bytes, kind: str) -> list[dict[str, Any]]:

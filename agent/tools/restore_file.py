@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
-from agent.tools.declaration import Setup, Tool
+from agent.tools import sharing
+from agent.tools.declaration import Arguments, Setup, Tool
 from agent.tools.file_history import changed_lines
+from agent.vfs.filesystem import Filesystem
 
 
 def _make(setup: Setup) -> Callable[..., str]:
@@ -21,13 +23,21 @@ def _make(setup: Setup) -> Callable[..., str]:
     return restore_file
 
 
+def _describe(filesystem: Filesystem, arguments: Arguments) -> str:
+    path = arguments["file_path"]
+    return sharing.change_of(
+        filesystem, path, lambda _: filesystem.revision(path, int(arguments["revision"])).text
+    )
+
+
 TOOL = Tool(
     name="restore_file",
     description=(
-        "Make an earlier revision of a memory file current again, also of a deleted file. To undo a change, "
+        "Make an earlier revision of a file current again, also of a deleted file. To undo a change, "
         "restore the revision before it."
     ),
     make=_make,
     changes=("file_path",),
+    pause=sharing.pause_if_shared(("file_path",), _describe),
     for_subagents=False,
 )

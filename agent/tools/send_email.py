@@ -16,9 +16,9 @@ from agent.mail import Delivery
 from agent.tools.calls import last_reply
 from agent.tools.declaration import Arguments, Pause, Setup, Tool
 from agent.tools.outgoing_mail import OutgoingMail, own_address
-from agent.vfs import once
 from agent.vfs.errors import FileError
 from agent.vfs.filesystem import Filesystem
+from agent.vfs.storage import claims
 
 NAME = "send_email"
 _LISTS = ("to", "cc", "bcc", "attachments")
@@ -109,7 +109,7 @@ def _rebuilt(filesystem: Filesystem, given: Arguments, key: str) -> OutgoingMail
 def _earlier(filesystem: Filesystem, key: str) -> Delivery | None:
     """What an earlier attempt at this call did, unless it certainly sent nothing."""
     deadline = time.monotonic() + _SETTLE_SECONDS
-    while claim := once.look_up(filesystem.memory.records(), key):
+    while claim := claims.look_up(filesystem.records(), key):
         if claim["outcome"]:
             return Delivery.from_stored(claim["outcome"])
         if time.monotonic() > deadline:
@@ -124,14 +124,14 @@ def _send_once(filesystem: Filesystem, key: str, outgoing: OutgoingMail) -> tupl
         return Delivery(
             "failed", reason="No mail server is set (DEEPSHELF_SMTP_URL).", code="no_server"
         ), False
-    records = filesystem.memory.records()
-    while once.claim(records, key):
+    records = filesystem.records()
+    while claims.claim(records, key):
         if earlier := _earlier(filesystem, key):
             return earlier, True
     delivery = mail.send(outgoing.message, url)
     # The claim stands either way, and a mail that has left must not be reported as a failure.
     with suppress(FileError):
-        once.settle(records, key, None if delivery.status == "failed" else delivery.stored())
+        claims.settle(records, key, None if delivery.status == "failed" else delivery.stored())
     return delivery, False
 
 

@@ -1,12 +1,20 @@
 """deepagents' `write_file`."""
 
-from agent.tools.declaration import Tool
+from agent.tools import sharing
+from agent.tools.declaration import Arguments, Tool
+from agent.vfs.filesystem import Filesystem
+
+
+def _describe(filesystem: Filesystem, arguments: Arguments) -> str:
+    return sharing.change_of(filesystem, arguments["file_path"], lambda _: arguments["content"])
+
 
 TOOL = Tool(
     name="write_file",
     description=(
-        "Create a file, or replace all of it. Folders are made as needed. An existing memory file must be "
-        "read first; prefer edit_file for it."
+        "Create a file, or replace all of it. Folders are made as needed. An existing file must be read "
+        "first; prefer edit_file for it."
     ),
     changes=("file_path",),
+    pause=sharing.pause_if_shared(("file_path",), _describe),
 )

@@ -1,4 +1,4 @@
-"""deepagents' backend protocol, sync and async, derived once from a volume's operations."""
+"""deepagents' backend protocol, sync and async, derived once from the tree's operations."""
 
 from collections.abc import Callable, Coroutine
 from itertools import islice
@@ -19,11 +19,11 @@ from deepagents.backends.protocol import (
 )
 from deepagents.backends.utils import slice_read_response
 
-from agent.vfs import errors, matching, seen
-from agent.vfs.errors import BadContentError, FileError, NotFoundError
-from agent.vfs.file import Entry, File
+from agent.vfs import content, errors
+from agent.vfs.errors import FileError, NotFoundError
+from agent.vfs.file import Edit, Entry, File
 from agent.vfs.paths import ROOT, normalise
-from agent.vfs.volume import Volume
+from agent.vfs.tree import Tree, check_size
 from agent.vfs.workers import off_loop
 
 P = ParamSpec("P")
@@ -46,12 +46,12 @@ def _awaitable(
     return call
 
 
-class Backend(Volume, BackendProtocol):
+class Backend(Tree, BackendProtocol):
     """Errors are values here. The stock tools put `Error: ` before those of reading, not those of writing."""
 
     def ls(self, path: str) -> LsResult:
         try:
-            return LsResult(entries=[_info(entry) for entry in sorted(self.entries(normalise(path)))])
+            return LsResult(entries=[_info(entry) for entry in sorted(self.entries(path))])
         except FileError as error:
             return LsResult(error=str(error))
 
@@ -59,17 +59,19 @@ class Backend(Volume, BackendProtocol):
         try:
             path = normalise(file_path)
             file = self.load(path)
-            text = text_of(path, file)
+            text = content.text_of(path, file)
         except FileError as error:
             return ReadResult(error=str(error))
         page = slice_read_response({"content": text, "encoding": "utf-8"}, offset, limit)
-        if page.next_offset is None and not (page.error or page.no_lines_requested):
-            seen.mark_known(path, file)
+        if offset <= 0 and page.next_offset is None and not (page.error or page.no_lines_requested):
+            self.scope.actor.seen.saw(path, file)
         return page
 
     def glob(self, pattern: str, path: str | None = None) -> GlobResult:
         try:
-            return GlobResult(matches=[_info(entry) for entry in self._matching(pattern, path)])
+            return GlobResult(
+                matches=[_info(entry) for entry in sorted(self.matching(pattern, path or ROOT))]
+            )
         except FileError as error:
             return GlobResult(error=str(error))
 
@@ -77,44 +79,50 @@ class Backend(Volume, BackendProtocol):
         self, pattern: str, path: str | None = None, glob: str | None = None, *, max_count: int | None = None
     ) -> GrepResult:
         try:
-            files = self.load_many(entry.path for entry in self._matching(glob, path))
-            found = (match for name, file in files for match in matching.lines_with(pattern, name, file.text))
-            matches = list(islice(found, max_count))
+            found = self.lines_with(pattern, path or ROOT, glob)
+            matches = sorted(islice(found, max_count), key=lambda match: match["path"])
             return GrepResult(matches=matches, truncated=next(found, None) is not None)
         except FileError as error:
             return GrepResult(error=f"Error: {error}")
 
     def write(self, file_path: str, content: str) -> WriteResult:
-        def make(current: File | None) -> File:
-            seen.require_known(path, current)
-            return file
-
-        file = File(content)
         try:
-            path = normalise(file_path)
-            self.change(path, make, "write")
+            return WriteResult(path=self.write_text(file_path, content))
         except FileError as error:
             return WriteResult(error=f"Error: {error}")
-        seen.mark_known(path, file)
-        return WriteResult(path=path)
+
+    def write_text(self, path: str, text: str) -> str:
+        """`write`, but it raises. Returns the normalised path."""
+
+        def make(current: File | None) -> File:
+            if current and seen.is_strict:
+                content.refuse_document(path, content.readable(path, current))
+            seen.require(path, current)
+            return file
+
+        (path, mount), seen = self.to_change(path, "write"), self.scope.actor.seen
+        if len(text) > (mount.limit or len(text)):
+            check_size(mount, path, len(text.encode("utf-8", "replace")))
+        file = File(text) if mount.framework_writes else content.from_text(path, text)
+        self.change(path, make, "write")
+        seen.saw(path, file)
+        return path
 
     def edit(self, file_path: str, old_string: str, new_string: str, replace_all: bool = False) -> EditResult:
         def make(current: File | None) -> File:
             if current is None:
                 raise NotFoundError(path)
-            text, result.occurrences = matching.replace(
-                path, text_of(path, current), old_string, new_string, replace_all
-            )
-            edited = File(text)
+            edited, result.occurrences = content.edited(path, current, edit)
             # An edit shows the thread nothing of what others have put around it.
-            if seen.is_known(path, current):
-                seen.mark_known(path, edited)
+            if seen.knows(path, current.version):
+                seen.saw(path, edited)
             return edited
 
+        edit, seen = Edit(old_string, new_string, replace_all), self.scope.actor.seen
         try:
             path = normalise(file_path)
             result = EditResult(path=path)
-            self.change(path, make, "edit")
+            self.change(path, make, "edit", edit)
         except FileError as error:
             return EditResult(error=f"Error: {error}")
         return result
@@ -131,7 +139,7 @@ class Backend(Volume, BackendProtocol):
         responses = [FileUploadResponse(path) for path, _ in files]
         for response, (path, data) in zip(responses, files, strict=True):
             try:
-                self.put(normalise(path), data)
+                self.put(path, data)
             except FileError as error:
                 response.error = _CODES.get(type(error), str(error))
         return responses
@@ -140,14 +148,10 @@ class Backend(Volume, BackendProtocol):
         responses = [FileDownloadResponse(path) for path in paths]
         for response in responses:
             try:
-                response.content = self.get(normalise(response.path))
+                response.content = self.get(response.path)
             except FileError as error:
                 response.error = _CODES.get(type(error), str(error))
         return responses
-
-    def _matching(self, pattern: str | None, path: str | None) -> list[Entry]:
-        folder, matches = matching.select(pattern, normalise(path or ROOT))
-        return sorted(entry for entry in self.walk(folder) if matches(entry.path))
 
     als = _awaitable(ls)
     aread = _awaitable(read)
@@ -158,12 +162,6 @@ class Backend(Volume, BackendProtocol):
     adelete = _awaitable(delete)
     aupload_files = _awaitable(upload_files)
     adownload_files = _awaitable(download_files)
-
-
-def text_of(path: str, file: File) -> str:
-    if file.problem or file.image_type:
-        raise BadContentError(path, f"has no text to show: {file.problem or 'it is an image.'}")
-    return file.text
 
 
 def _info(entry: Entry) -> FileInfo:

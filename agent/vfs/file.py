@@ -1,10 +1,10 @@
-"""A file's content and its line in a listing."""
+"""A file's content, and its line in a listing or a history."""
 
 import base64
 import binascii
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -26,8 +26,38 @@ class Entry(NamedTuple):
     is_dir: bool = False
     size: int = 0
     modified_at: str = ""
-    # Changes whenever the content does; set where a search index needs it.
-    mark: str = ""
+    # Changes whenever the content does; set where that is cheap to know.
+    version: str = ""
+
+
+@dataclass(frozen=True)
+class Revision:
+    id: int
+    at: str
+    author: str  # assistant, user or external
+    thread_id: str | None
+    operation: str  # write, edit, delete, restore, move, adopt or conflict
+    size: int
+    version: str | None  # None for a deletion
+    name: str | None = None  # the person, where several share the file
+
+
+class Edit(NamedTuple):
+    old: str
+    new: str
+    every: bool = False
+
+
+class Stored(NamedTuple):
+    """Bytes that are fetched only if they are needed."""
+
+    version: str
+    size: int
+    fetch: Callable[[], bytes]
+
+
+# What the readers say of a file, beside its text.
+NOTES = ("note", "note_code", "problem", "problem_code", "image_type", "is_extracted")
 
 
 @dataclass(frozen=True)
@@ -40,14 +70,31 @@ class File:
     problem: str | None = None
     image_type: str | None = None
     created_at: str | None = None
+    _: KW_ONLY
+    note_code: str | None = None
+    problem_code: str | None = None
+    # Whether the document readers have had their turn, and whether the text is only their account of it.
+    is_read: bool = field(default=False, compare=False)
+    is_extracted: bool = False
+    stored: Stored | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        return self.raw is None and self.stored is None
 
     @cached_property
     def data(self) -> bytes:
+        if self.stored:
+            return self.stored.fetch()
         return self.text.encode("utf-8", "replace") if self.raw is None else self.raw
 
     @cached_property
     def version(self) -> str:
-        return digest(self.data)
+        return self.stored.version if self.stored else digest(self.data)
+
+    @property
+    def size(self) -> int:
+        return self.stored.size if self.stored else len(self.data)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "File":
@@ -58,8 +105,11 @@ class File:
             decoded = decode(data)
         except NotTextError as error:
             return cls("", data, problem=str(error))
-        note = f"Read as {decoded.encoding}, which is a guess." if decoded.assumed else None
-        return cls(decoded.text, None if decoded.text.encode() == data else data, note)
+        raw = None if decoded.text.encode() == data else data
+        if not decoded.assumed:
+            return cls(decoded.text, raw)
+        note = f"Read as {decoded.encoding}, which is a guess."
+        return cls(decoded.text, raw, note, note_code="encoding_assumed")
 
     @classmethod
     def from_record(cls, record: object) -> "File":
@@ -69,22 +119,21 @@ class File:
         if isinstance(content, list) and all(isinstance(line, str) for line in content):
             content = "\n".join(content)
         if not isinstance(content, str):
-            return cls("", repr(record).encode(), problem='its stored value has no text under "content".')
+            return _misshapen(repr(record), 'its stored value has no text under "content".')
         if fields.get("encoding") != "base64":
             created_at = fields.get("created_at")
             return cls(content, created_at=created_at if isinstance(created_at, str) else None)
         try:
             return cls.from_bytes(base64.b64decode(content))
         except (binascii.Error, ValueError):
-            return cls(
-                "", content.encode("utf-8", "replace"), problem="its stored value is not valid base64."
-            )
+            return _misshapen(content, "its stored value is not valid base64.")
 
-    def content(self) -> dict[str, Any]:
-        if self.raw is None:
-            return {"content": self.text, "encoding": "utf-8"}
-        return {"content": base64.b64encode(self.raw).decode(), "encoding": "base64"}
-
-    def record(self, replaces: "File | None", at: str) -> dict[str, Any]:
+    def record(self, created_at: str | None, at: str) -> dict[str, Any]:
         """In deepagents' value format."""
-        return self.content() | {"created_at": (replaces and replaces.created_at) or at, "modified_at": at}
+        content = self.text if self.is_plain else base64.b64encode(self.data).decode()
+        encoding = "utf-8" if self.is_plain else "base64"
+        return {"content": content, "encoding": encoding, "created_at": created_at or at, "modified_at": at}
+
+
+def _misshapen(value: str, problem: str) -> File:
+    return File("", value.encode("utf-8", "replace"), problem=problem, problem_code="damaged", is_read=True)

@@ -1,110 +1,157 @@
-"""The tree, with what only a user's stored files have: history, search and erasure."""
+"""The tree, with what spans its mounts or needs a history: revisions, undo, search and erasure."""
 
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from deepagents.backends import CompositeBackend
+from langgraph.store.base import BaseStore
 
 from agent import search
-from agent.text import unix_newlines
-from agent.vfs import paths
-from agent.vfs.errors import BadPathError, NotFoundError
-from agent.vfs.file import File
-from agent.vfs.history import HISTORY, REVISIONS, Revision
-from agent.vfs.listing import LISTING
-from agent.vfs.memory import Adoption, Memory
-from agent.vfs.once import CLAIMS
-from agent.vfs.records import TEXTS, batches, locked
+from agent.vfs import changes, content, paths, searching
+from agent.vfs.actor import Actor, Role
+from agent.vfs.backend import Backend
+from agent.vfs.changes import Change
+from agent.vfs.errors import BadPathError, NotFoundError, ReadOnlyError
+from agent.vfs.file import File, Revision
+from agent.vfs.mount import Mount
+from agent.vfs.routes import route
 from agent.vfs.scope import Scope
-from agent.vfs.tree import Mount, Tree
-from agent.vfs.uploads import Uploads, read_document
-from agent.vfs.volume import Expect, require
+from agent.vfs.storage import retention
+from agent.vfs.storage.adoption import Adoption
+from agent.vfs.storage.records import Records
+from agent.vfs.storage.store import StoreRecords
+from agent.vfs.storage.transaction import new_token
+from agent.vfs.volumes.base import Expect
+from agent.vfs.volumes.stored import StoredFiles
+
+_PROFILE = "profile"
 
 
-class Filesystem(Tree):
+class Filesystem(Backend, CompositeBackend):
     """What `build_backend` returns. Beyond deepagents' protocol, its methods block and raise `FileError`."""
 
-    def __init__(self, default: Mount, mounts: Sequence[Mount], scope: Scope, memory: Memory) -> None:
-        super().__init__(default, mounts)
-        self.scope = scope
-        self.memory = memory
-        self.uploads = Uploads(scope)
+    def __init__(self, scope: Scope, table: Callable[[Scope], Sequence[Mount]]) -> None:
+        """`table` gives the mount of all other paths first."""
+        self._make_table = table
+        default, *mounts = table(scope)
+        Backend.__init__(self, scope, default, mounts)
+        routes: Any = {f"{mount.path}/": route(self, mount) for mount in mounts}
+        CompositeBackend.__init__(self, route(self, default), routes)
 
-    def view(self, path: str) -> File:
-        """The file as the assistant reads it: a document outside /uploads, such as a skill's, as text too."""
-        file = self.load(path)
-        return read_document(path, file.raw) if file.problem and file.raw else file
+    def for_user(
+        self,
+        store: BaseStore,
+        user: str,
+        name: str | None = None,
+        *,
+        thread_id: str | None = None,
+        files: dict[str, Any] | None = None,
+    ) -> "Filesystem":
+        """The same mounts, as that user reaches them in one request."""
+        actor = Actor(Role.USER, change=new_token())
+        scope = Scope(self.scope.settings, store, user, thread_id, files=files, name=name, actor=actor)
+        return Filesystem(scope, self._make_table)
+
+    def stored(self) -> dict[str, StoredFiles]:
+        """The mounts with a history that this user reaches."""
+        volumes = {path: mount.volume for path, mount in self.mounts.items()}
+        return {path: volume for path, volume in volumes.items() if isinstance(volume, StoredFiles)}
 
     def history(self, path: str) -> list[Revision]:
         """Newest first."""
-        with self._in_memory(path) as inner:
-            return self.memory.history(inner)
+        path, volume = self.with_history(path)
+        if line := volume.revisions.line(path):
+            return [entry.revision() for entry in reversed(line)]
+        raise NotFoundError(path, "has no history. Name one file, spelled as it was saved.")
 
     def revision(self, path: str, number: int) -> File:
-        with self._in_memory(path) as inner:
-            return self.memory.revision(inner, number)
+        path, volume = self.with_history(path)
+        return volume.revisions.file(path, number)
 
     def restore(self, path: str, number: int, expect: Expect | None = None) -> File:
         """Makes an old text current, as a new revision."""
+        path, volume = self.with_history(path)
+        self.to_change(path, "write")
+        return volume.restore(path, number, expect)
 
-        def make(current: File | None) -> File:
-            require(expect, inner, current.version if current else None)
-            return file
+    def deleted(self, folder: str) -> dict[str, str]:
+        """The files below `folder` that can be restored, and when each was deleted."""
+        folder, stored = paths.normalise(folder), self.stored()
+        if not (volumes := [volume for root, volume in stored.items() if paths.overlap(root, folder)]):
+            raise self._no_history(folder)
+        found = (pair for volume in volumes for pair in volume.revisions.deleted(folder).items())
+        return {path: at for path, at in found if self.may_read(path)}
 
-        with self._in_memory(path) as inner:
-            file = self.memory.revision(inner, number)
-            self.memory.change(inner, make, "restore")
-            return file
+    def with_history(self, path: str) -> tuple[str, StoredFiles]:
+        path, mount = self.to_read(path)
+        if (volume := self.stored().get(mount.path)) is None or path == mount.path:
+            raise self._no_history(path)
+        return path, volume
+
+    def changes(self, thread_id: str | None = None, limit: int = 50) -> list[Change]:
+        """What each turn or request did to files with a history, newest first."""
+        return changes.latest(self, self.stored().values(), thread_id, limit)
+
+    def undo(self, change: str) -> Change:
+        """Reverts all of a change as a new one, or nothing if a later one is in the way."""
+        return changes.undo(self, self.stored(), change)
 
     def forget(self, path: str, expect: Expect | None = None) -> None:
-        """Deletes, and erases history and search entries too."""
-        with self._at(path, changing=True) as (mount, _, inner):
-            if mount.backend is self.memory:
-                self.memory.forget(inner, expect)
-        if mount.backend is not self.memory:
-            self.remove(path, expect)
-        search.drop(self.scope.user)
+        """Deletes, and erases history and search entries too. Only a user may."""
+        path, mount = self.to_delete(path)
+        self._require_user(path)
+        mount.volume.forget(path, expect)
+        self._drop_copies()
 
     def adopt(self) -> Adoption:
-        with self._at(self.memory.root):
-            return self.memory.adopt()
+        """Brings what was written past the filesystem into listings, history and search."""
+        found = [volume.adopt() for volume in self.stored().values()]
+        skipped = {path: why for each in found for path, why in each.skipped.items()}
+        return Adoption([path for each in found for path in each.adopted], skipped)
 
     def search(self, query: str, limit: int = 8) -> list[search.Hit]:
-        """Over memories and uploads, best first."""
-        return search.search(self.scope.user, _Corpus(self), query, limit)
+        """Best first."""
+        return searching.search(self, query, limit)
 
     def erase(self) -> None:
         """Removes all that is stored for this user, but for their threads, which are the platform's."""
-        with suppress(NotFoundError):
-            self.memory.forget(paths.ROOT)
-        with suppress(NotFoundError):
-            self.uploads.remove(paths.ROOT)
-        with locked(self.uploads.records()) as transaction:
-            for space in (TEXTS, HISTORY, REVISIONS, CLAIMS, LISTING):
-                for batch in batches(transaction.records.find(space, {})):
-                    transaction.records.put(dict.fromkeys((space, key) for key in batch))
-        with suppress(FileNotFoundError):
-            shutil.rmtree(self.scope.user_folder)
+        self._require_user(paths.ROOT)
+        for mount in self.table.values():
+            if mount.owner == "user":
+                mount.volume.erase()
+        retention.clear(self._own_records())
+        if self.scope.settings.storage == "disk":
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self.scope.user_folder)
+        self._drop_copies()
+
+    def records(self) -> Records:
+        """For what is kept for this user beside their files."""
+        return next(iter(self.stored().values())).records()
+
+    def profile(self) -> dict[str, Any]:
+        """The user's `timezone` and `email`, where they have set them."""
+        found = self._own_records().find(_PROFILE, {})
+        return {name: record["value"] for name, record in found.items()}
+
+    def update_profile(self, **fields: object) -> None:
+        """None removes a field."""
+        changed = {name: None if value is None else {"value": value} for name, value in fields.items()}
+        self._own_records().put({(_PROFILE, name): record for name, record in changed.items()})
+
+    def _own_records(self) -> StoreRecords:
+        return StoreRecords(self.scope.settings, self.scope.store, ("users", self.scope.user))
+
+    def _require_user(self, path: str) -> None:
+        if Role.USER not in self.scope.actor.role:
+            raise ReadOnlyError(path, "can be erased for good only by the user: permission denied.")
+
+    def _drop_copies(self) -> None:
         search.drop(self.scope.user)
+        content.drop_cache()
 
-    @contextmanager
-    def _in_memory(self, path: str) -> Iterator[str]:
-        with self._at(path) as (mount, _, inner):
-            if mount.backend is not self.memory or inner == paths.ROOT:
-                raise BadPathError(inner, "has no history: only files in /memories/ do.")
-            yield inner
-
-
-class _Corpus:
-    def __init__(self, filesystem: Filesystem) -> None:
-        self._filesystem = filesystem
-
-    def stamp(self) -> str | None:
-        # Where memory has a stamp, it shares it with the uploads.
-        return self._filesystem.memory.stamp()
-
-    def versions(self) -> Mapping[str, str]:
-        roots = (Memory.root, Uploads.root)
-        return {entry.path: entry.mark for root in roots for entry in self._filesystem.walk(root)}
-
-    def texts(self, paths: Sequence[str]) -> Iterable[tuple[str, str]]:
-        return ((path, unix_newlines(file.text)) for path, file in self._filesystem.load_many(sorted(paths)))
+    def _no_history(self, path: str) -> BadPathError:
+        where = " and ".join(f"{root}/" for root in self.stored())
+        return BadPathError(path, f"has no history: only files in {where} do.")

@@ -12,18 +12,19 @@ from deepagents.backends.utils import (
     perform_string_replacement,
 )
 
+from agent import limits
 from agent.text import unix_newlines
 from agent.vfs import paths
-from agent.vfs.errors import BadContentError, BadPathError
+from agent.vfs.errors import BadContentError, BadPathError, TooLargeError
 
 _SHOWN_CHARS = 2000
 _WILDCARD = re.compile(r"[*?\[{\\]")
 
 
-def select(pattern: str | None, folder: str) -> tuple[str, Callable[[str], bool]]:
-    """The narrowest folder in which `pattern` can match, and the test for a path in it."""
+def select(pattern: str | None, folder: str) -> tuple[str, Callable[[str], bool], str | None]:
+    """The narrowest folder in which `pattern` can match, the test for a path, and a pattern for its name."""
     if not pattern:
-        return folder, lambda _: True
+        return folder, lambda _: True, None
     pattern = normalize("NFC", pattern).removeprefix("./")
     if paths.within(pattern, folder):
         # Models often repeat the folder in the pattern.
@@ -39,25 +40,36 @@ def select(pattern: str | None, folder: str) -> tuple[str, Callable[[str], bool]
     def matches(path: str) -> bool:
         return any(test(path[start:] or path.rpartition("/")[2]) for test in tests)
 
-    return paths.normalise("/".join([folder, *fixed])), matches
+    name = pattern.rpartition("/")[2]
+    by_name = "**/*" if name == "**" or name.count("{") != name.count("}") else f"**/{name}"
+    return paths.normalise("/".join([folder, *fixed])), matches, by_name
 
 
 def lines_with(pattern: str, path: str, text: str) -> Iterator[GrepMatch]:
     if pattern not in text:
         return
     for number, line in enumerate(unix_newlines(text).split("\n"), start=1):
-        if (column := line.find(pattern)) < 0:
-            continue
-        if len(line) > _SHOWN_CHARS:
-            start = max(0, column - _SHOWN_CHARS // 4)
-            line = f"[long line, from column {start}] {line[start : start + _SHOWN_CHARS]}"
-        yield {"path": path, "line": number, "text": line}
+        if pattern in line:
+            yield {"path": path, "line": number, "text": shown(line, pattern)}
+
+
+def shown(line: str, pattern: str) -> str:
+    if len(line) <= _SHOWN_CHARS:
+        return line
+    start = max(0, line.find(pattern) - _SHOWN_CHARS // 4)
+    return f"[long line, from column {start}] {line[start : start + _SHOWN_CHARS]}"
 
 
 def replace(path: str, text: str, old: str, new: str, every: bool) -> tuple[str, int]:
     """Matches as the text is shown, with LF, and keeps the line ends that the file has."""
     if "\r" in text:
         old, new = unix_newlines(old), unix_newlines(new)
+    growth = (len(new) - len(old)) * (unix_newlines(text).count(old) if every else 1)
+    if growth > 0 and len(text) + growth > limits.UPLOAD_BYTES:
+        # Refused before it is built, since a short edit can ask for gigabytes.
+        raise TooLargeError(
+            path, f"would be over {len(text) + growth:,} bytes, far past its limit. Replace less."
+        )
     outcome = perform_string_replacement(unix_newlines(text), old, new, every)
     if isinstance(outcome, str):
         reason = outcome.removeprefix("Error: ")

@@ -1,6 +1,8 @@
-"""The mount table."""
+"""The mount table. No other code names a mount or asks what kind of volume it has."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from deepagents.backends import StateBackend
@@ -8,24 +10,33 @@ from deepagents.backends.protocol import BackendProtocol
 from langgraph.store.base import BaseStore
 
 from agent import limits
+from agent.identity import user_id
 from agent.settings import Settings, load_settings
+from agent.teams import Team
 from agent.vfs import paths
-from agent.vfs.disk import DiskFiles
-from agent.vfs.disk_memory import DiskMemory
 from agent.vfs.filesystem import Filesystem
-from agent.vfs.memory import Memory
-from agent.vfs.readonly import ReadOnly
+from agent.vfs.mount import Mount
 from agent.vfs.scope import Scope
-from agent.vfs.state import StateFiles
-from agent.vfs.tree import Mount
-from agent.vfs.uploads import Uploads
+from agent.vfs.storage.disk import DiskMirror, DiskRecords
+from agent.vfs.storage.store import StoreMirror, StoreRecords
+from agent.vfs.storage.writing import Storage
+from agent.vfs.volumes.base import Volume
+from agent.vfs.volumes.external import External
+from agent.vfs.volumes.folder import Folder
+from agent.vfs.volumes.stored import StoredFiles
+from agent.vfs.volumes.thread import ThreadFiles
 
 __all__ = ["Mount", "build_backend"]
 
 SKILLS = "/skills"
+MEMORIES = "/memories"
+UPLOADS = "/uploads"
 WORKSPACE = "/workspace"
+TEAMS = "/teams"
 CONVERSATION_HISTORY = "/conversation_history"
 LARGE_TOOL_RESULTS = "/large_tool_results"
+
+_PROMPT_FILES = ("AGENTS.md", "instructions.md", "instructions.txt", "preferences.md", "preferences.txt")
 
 
 def build_backend(
@@ -48,38 +59,122 @@ def build_backend(
         mounts: More top-level folders.
         settings: In place of the environment's.
     """
-    settings = settings or load_settings()
-    scope = Scope(settings, store, user, thread_id)
-    on_disk = settings.storage == "disk"
-    memory = DiskMemory(scope) if on_disk else Memory(scope)
-    workspace = (
-        DiskFiles(lambda: scope.thread_folder / "workspace") if on_disk else StateFiles(WORKSPACE, files)
-    )
-    # Uploads come from a program that acts for a named user, never from a run.
-    uploads = ReadOnly(Uploads(scope)) if user is None and store is None else Uploads(scope)
-    skills = ReadOnly(DiskFiles(lambda: settings.skills_dir, dot_names=False))
-    table = [
-        Mount(SKILLS, skills, "instructions for kinds of work"),
-        Mount(Memory.root, memory, "this user's memory, in every thread, with history", True, True),
-        Mount(Uploads.root, uploads, "this user's documents, read as text", False, True, limits.UPLOAD_BYTES),
-        Mount(WORKSPACE, workspace, "drafts and results, in this thread only", True, True),
-        Mount(
-            CONVERSATION_HISTORY, StateFiles(CONVERSATION_HISTORY, files), "summarised messages", limit=None
-        ),
-        Mount(
-            LARGE_TOOL_RESULTS, StateFiles(LARGE_TOOL_RESULTS, files), "oversized tool results", limit=None
-        ),
+    scope = Scope(settings or load_settings(), store, user, thread_id, files=files)
+    outside = None if default is None or type(default) is StateBackend else External(paths.ROOT, default)
+    return Filesystem(scope, partial(_table, outside, [_checked(mount) for mount in mounts]))
+
+
+def _table(default: Volume | None, added: Sequence[Mount], scope: Scope) -> list[Mount]:
+    rest = default or ThreadFiles(paths.ROOT, scope.files)
+    table = [Mount(paths.ROOT, rest, "", True, True, owner="thread" if rest.in_state else "deployment")]
+    # A developer's mount takes the place of one whose name threads may also use.
+    taken = {mount.path for mount in added}
+    table += [
+        mount for mount in _built_in(scope) if not (mount.shares_name and paths.top(mount.path) in taken)
     ]
-    for mount in mounts:
-        if (
-            paths.normalise(mount.path) != mount.path
-            or mount.path.count("/") != 1
-            or mount.path == paths.ROOT
-        ):
-            raise ValueError(f"A mount's path is one top-level name, such as /handbook, not {mount.path!r}.")
+    for mount in added:
         if any(mount.path == other.path for other in table):
             raise ValueError(f"{mount.path} is mounted already.")
         table.append(mount)
-    if default is None or type(default) is StateBackend:
-        default = StateFiles(paths.ROOT, files)
-    return Filesystem(Mount(paths.ROOT, default, "", True, True), table, scope, memory)
+    return table
+
+
+def _built_in(scope: Scope) -> list[Mount]:
+    def in_store() -> Storage:
+        records = StoreRecords(scope.settings, scope.store, ("users", scope.user))
+        return Storage(records, None if folder else StoreMirror(MEMORIES, records))
+
+    def on_disk() -> Storage:
+        records = DiskRecords(scope.user_folder)
+        return Storage(records, DiskMirror(folder, records) if folder else None)
+
+    def archive(path: str, about: str) -> Mount:
+        return Mount(
+            path, ThreadFiles(path, scope.files), about, limit=None, owner="thread", framework_writes=True
+        )
+
+    is_on_disk = scope.settings.storage == "disk"
+    folder = Folder(MEMORIES, lambda: scope.user_folder / "memories") if is_on_disk else None
+    workspace = Folder(WORKSPACE, lambda: scope.thread_folder / "workspace") if is_on_disk else None
+    return [
+        Mount(
+            SKILLS,
+            Folder(SKILLS, lambda: scope.settings.skills_dir, dot_names=False),
+            "instructions for kinds of work",
+            skills=SKILLS,
+        ),
+        Mount(
+            MEMORIES,
+            StoredFiles(MEMORIES, scope, on_disk if folder else in_store, folder=folder),
+            "this user's memory, in every thread, with history",
+            agent_writes=True,
+            user_writes=True,
+            owner="user",
+            searchable=True,
+            skills=f"{MEMORIES}/skills",
+            prompt_files=tuple(f"{MEMORIES}/{name}" for name in _PROMPT_FILES),
+        ),
+        Mount(
+            UPLOADS,
+            StoredFiles(UPLOADS, scope, in_store, originals=True),
+            "this user's documents, read as text",
+            user_writes=True,
+            limit=limits.UPLOAD_BYTES,
+            owner="user",
+            searchable=True,
+            agent_moves=True,
+            originals=True,
+        ),
+        Mount(
+            WORKSPACE,
+            workspace or ThreadFiles(WORKSPACE, scope.files),
+            "drafts and results, in this thread only",
+            agent_writes=True,
+            user_writes=True,
+            owner="thread",
+        ),
+        archive(CONVERSATION_HISTORY, "summarised messages"),
+        archive(LARGE_TOOL_RESULTS, "oversized tool results"),
+        *([_NO_TEAM] if scope.settings.teams else []),
+        *(_team(scope, team) for team in scope.settings.teams),
+    ]
+
+
+# Answers alike for a team that does not exist and for one that is not the user's.
+_NO_TEAM = Mount(
+    TEAMS,
+    Volume(TEAMS),
+    "",
+    owner="team",
+    shares_name=True,
+    refusal=f"is not in a team folder of this user. ls {TEAMS} shows those.",
+)
+
+
+def _team(scope: Scope, team: Team) -> Mount:
+    def storage() -> Storage:
+        return Storage(StoreRecords(scope.settings, scope.store, ("teams", "t" + user_id(team.name)[1:])))
+
+    root = f"{TEAMS}/{team.name}"
+    return Mount(
+        root,
+        StoredFiles(root, scope, storage, team=team),
+        "shared with this team, with history",
+        agent_writes=True,
+        user_writes=True,
+        limit=limits.UPLOAD_BYTES,
+        owner="team",
+        team=team,
+        searchable=True,
+        skills=f"{root}/skills",
+        prompt_files=(f"{root}/AGENTS.md",),
+        approval=True,
+        shares_name=True,
+    )
+
+
+def _checked(mount: Mount) -> Mount:
+    if paths.normalise(mount.path) != mount.path or mount.path.count("/") != 1 or mount.path == paths.ROOT:
+        raise ValueError(f"A mount's path is one top-level name, such as /handbook, not {mount.path!r}.")
+    backend = mount.backend
+    return mount if isinstance(backend, Volume) else replace(mount, backend=External(mount.path, backend))

@@ -51,6 +51,10 @@ def below(folder: str, path: str) -> str:
     return path[len(folder.rstrip("/")) :] or ROOT
 
 
+def top(path: str) -> str:
+    return ROOT + path[1:].partition("/")[0]
+
+
 def parent(path: str) -> str:
     return path.rpartition("/")[0] or ROOT
 
@@ -62,9 +66,9 @@ def ancestors(path: str) -> list[str]:
 
 def refuse_near_miss(path: str, mounts: Iterable[str]) -> None:
     """A write to `/memory/x` would succeed as a thread's own file, and be gone in the next thread."""
-    top, slash, rest = path[1:].partition("/")
+    name, slash, rest = path[1:].partition("/")
     for mount in mounts:
-        if _resembles(top, mount[1:]):
+        if _resembles(name, mount[1:]):
             raise BadPathError(path, f"is not inside {mount}/. Did you mean {mount}{slash}{rest}?")
 
 

@@ -1,10 +1,11 @@
-"""Whose files these are, and where: given outright, or looked up in the run at each call."""
+"""Whose files these are, where, and who acts: given outright, or looked up in the run at each call."""
 
 import hashlib
 import logging
 import re
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.config import get_store
@@ -14,6 +15,7 @@ from langgraph.store.memory import InMemoryStore
 from agent import servers
 from agent.identity import as_user_id
 from agent.settings import Settings
+from agent.vfs.actor import CURRENT, Actor, Role
 
 logger = logging.getLogger(__name__)
 
@@ -24,11 +26,25 @@ def in_run() -> bool:
 
 
 class Scope:
-    def __init__(self, settings: Settings, store: BaseStore | None, user: str | None, thread_id: str | None):
+    def __init__(
+        self,
+        settings: Settings,
+        store: BaseStore | None,
+        user: str | None,
+        thread_id: str | None,
+        *,
+        files: dict[str, Any] | None = None,
+        name: str | None = None,
+        actor: Actor | None = None,
+    ) -> None:
         self.settings = settings
+        # A snapshot of the thread's `files`, for use outside a run.
+        self.files = files
         self._store = store
         self._user = None if user is None else as_user_id(user)
+        self._name = name or (user if user != self._user else None)
         self._thread_id = thread_id
+        self._actor = actor
 
     @property
     def store(self) -> BaseStore:
@@ -56,8 +72,27 @@ class Scope:
         return None if thread_id is None else str(thread_id)
 
     @property
+    def name(self) -> str | None:
+        """As the user signed in, where the run or the request says."""
+        config = var_child_runnable_config.get() or {}
+        signed_in = None if self._user else config.get("configurable", {}).get("langgraph_auth_user")
+        name = self._name or getattr(signed_in, "display_name", None)
+        return None if name == self.user else name
+
+    @property
+    def actor(self) -> Actor:
+        """Outside our guard: the assistant in a run, but for a graph's own code that was given its user."""
+        if actor := CURRENT.get() or self._actor:
+            return actor
+        metadata = (var_child_runnable_config.get() or {}).get("metadata", {})
+        is_given = self._user is not None or self._store is not None
+        is_program = not in_run() or (is_given and metadata.get("langgraph_node") != "tools")
+        role = Role.PROGRAM if is_program else Role.ASSISTANT | Role.FRAMEWORK
+        return Actor(role, change=str(metadata["run_id"]) if metadata.get("run_id") else None)
+
+    @property
     def author(self) -> str:
-        return "assistant" if in_run() else "user"
+        return "assistant" if in_run() and self._actor is None else "user"
 
     @property
     def user_folder(self) -> Path:

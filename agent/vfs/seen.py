@@ -1,56 +1,46 @@
-"""Which versions of memory files a thread has seen, so that it overwrites nothing unread."""
+"""Which versions of files a thread has seen, so that it overwrites nothing unread."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from agent.vfs import paths
 from agent.vfs.errors import ChangedError
 from agent.vfs.file import File
 
-MEMORIES = "/memories"
+Span = tuple[int, int]  # from one character of the text to before another
 
 
 @dataclass
-class Witness:
-    """Follows one tool call. The stock tools pass nothing but arguments, hence the context variable."""
+class Seen:
+    """Follows one tool call. The two functions take a path and a version, and speak of earlier calls."""
 
-    has_seen: Callable[[str, str], bool]
-    # What the call let the thread see: path -> version.
-    saw: dict[str, str] = field(default_factory=dict)
+    had_seen: Callable[[str, str], bool] = lambda path, version: True
+    had_read: Callable[[str, str], Iterable[Span]] = lambda path, version: ()
+    # A developer's tool is followed too, but decides for itself what it replaces.
+    is_strict: bool = False
+    # What this call showed: path -> version, or the version and a span where it showed only a part.
+    whole: dict[str, str] = field(default_factory=dict)
+    parts: dict[str, tuple[str, int, int]] = field(default_factory=dict)
 
+    def knows(self, path: str, version: str) -> bool:
+        return self.whole.get(path) == version or self.had_seen(path, version)
 
-_CURRENT: ContextVar[Witness | None] = ContextVar("deepshelf_witness", default=None)
+    def require(self, path: str, file: File | None) -> None:
+        if self.is_strict and file and not self.knows(path, file.version):
+            raise ChangedError(
+                path,
+                "holds text that this thread has not seen, and writing would replace it. "
+                "Read it first with read_file, all of it, or change one part with edit_file.",
+            )
 
+    def saw(self, path: str, file: File) -> None:
+        self.whole[path] = file.version
 
-@contextmanager
-def witnessed(witness: Witness) -> Iterator[None]:
-    token = _CURRENT.set(witness)
-    try:
-        yield
-    finally:
-        _CURRENT.reset(token)
-
-
-def _witness(path: str) -> Witness | None:
-    return _CURRENT.get() if paths.within(path, MEMORIES) else None
-
-
-def is_known(path: str, file: File | None) -> bool:
-    witness = _witness(path)
-    return file is None or witness is None or witness.has_seen(path, file.version)
-
-
-def require_known(path: str, file: File | None) -> None:
-    if not is_known(path, file):
-        raise ChangedError(
-            path,
-            "holds text that this thread has not seen, and writing would replace it. "
-            "Read it first with read_file, to its end, or change one part with edit_file.",
-        )
-
-
-def mark_known(path: str, file: File) -> None:
-    if witness := _witness(path):
-        witness.saw[path] = file.version
+    def read(self, path: str, file: File, span: Span, length: int) -> None:
+        """A file counts as seen once the parts that were read cover all `length` of it."""
+        covered = 0
+        for start, end in sorted([span, *self.had_read(path, file.version)]):
+            covered = max(covered, end) if start <= covered else covered
+        if covered >= length:
+            self.saw(path, file)
+        else:
+            self.parts[path] = (file.version, *span)

@@ -1,154 +1,193 @@
-"""All mounts as one tree. The rules on paths, content and size are here, for tools and routes alike."""
+"""All mounts as one tree. The rules on paths, rights and size are here, for tools and routes alike."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
-from deepagents.backends import CompositeBackend
-from deepagents.backends.protocol import BackendProtocol
+from deepagents.backends.protocol import GrepMatch
 
 from agent import limits
 from agent.text import unstorable
-from agent.vfs import paths
-from agent.vfs.backend import Backend
-from agent.vfs.errors import BadContentError, FileError, ReadOnlyError, TooLargeError
-from agent.vfs.file import Entry, File
-from agent.vfs.foreign import Foreign
-from agent.vfs.readonly import ReadOnly
-from agent.vfs.volume import Expect, Make
+from agent.vfs import content, matching, paths
+from agent.vfs.errors import (
+    BadContentError,
+    BadPathError,
+    ConflictError,
+    ExistsError,
+    NotFoundError,
+    TooLargeError,
+)
+from agent.vfs.file import Edit, Entry, File
+from agent.vfs.mount import Mount
+from agent.vfs.table import Table
+from agent.vfs.volumes.base import Expect, Make
 
 
-@dataclass(frozen=True)
-class Mount:
-    """A top-level folder and what holds it. `about` is its line in the prompt."""
-
-    path: str
-    backend: BackendProtocol
-    about: str
-    agent_writes: bool = False
-    user_writes: bool = False
-    # The size of the largest file, if there is a limit.
-    limit: int | None = limits.FILE_BYTES
-
-
-class Tree(Backend, CompositeBackend):
-    def __init__(self, default: Mount, mounts: Sequence[Mount]) -> None:
-        self.default_mount = default
-        self.mounts = {mount.path: mount for mount in mounts}
-        self._volumes = {mount.path: _volume(mount) for mount in (default, *mounts)}
-        routes: dict[str, BackendProtocol] = {f"{path}/": self._volumes[path] for path in self.mounts}
-        CompositeBackend.__init__(self, self._volumes[paths.ROOT], routes)
-
-    def mount_of(self, path: str) -> Mount:
-        """For a normalised path."""
-        mount = self.mounts.get("/" + path[1:].partition("/")[0])
-        if mount is None:
-            paths.refuse_near_miss(path, self.mounts)
-        return mount or self.default_mount
-
-    def refuse_root(self, path: str) -> None:
-        if path == self.mount_of(path).path:
-            raise ReadOnlyError(
-                path, "is a mount's root, which cannot be written or deleted. Name a path in it."
-            )
+class Tree(Table):
+    """Its methods take a path in any spelling, block, and raise `FileError`."""
 
     def entries(self, folder: str) -> list[Entry]:
-        with self._at(folder) as (mount, volume, inner):
-            found = self._outer(mount, volume.entries(inner))
-        at_top = mount is self.default_mount and inner == paths.ROOT
-        return found + [Entry(path, is_dir=True) for path in self.mounts if at_top]
+        folder = paths.normalise(folder)
+        inside = [Entry(path, is_dir=True) for path in self.mounts if paths.parent(path) == folder]
+        found, mounts = {entry.path: entry for entry in inside}, self.mounts_at(folder)
+        for mount in mounts:
+            try:
+                found |= {e.path: e for e in mount.volume.entries(folder) if self.shows(mount, e.path)}
+            except NotFoundError:
+                if mount is mounts[-1] and not found:
+                    raise
+        return [entry for entry in found.values() if self.may_read(entry.path)]
 
     def walk(self, path: str) -> list[Entry]:
-        with self._at(path) as (mount, volume, inner):
-            found = self._outer(mount, volume.walk(inner))
-        at_top = mount is self.default_mount and inner == paths.ROOT
-        return found + [entry for root in self.mounts if at_top for entry in self.walk(root)]
+        """Every file at or below `path`."""
+        return self.matching(None, path)
+
+    def matching(self, pattern: str | None, path: str) -> list[Entry]:
+        folder, fits, by_name = matching.select(pattern, paths.normalise(path))
+        parts = self._parts(folder, fits)
+        found = (e for mount, start, test in parts for e in mount.volume.glob(start, test, by_name))
+        return list({entry.path: entry for entry in found}.values())
+
+    def lines_with(self, text: str, path: str, pattern: str | None) -> Iterator[GrepMatch]:
+        folder, fits, by_name = matching.select(pattern, paths.normalise(path))
+        for mount, start, test in self._parts(folder, fits):
+            yield from mount.volume.grep(text, start, test, by_name)
 
     def load(self, path: str) -> File:
-        with self._at(path) as (_, volume, inner):
-            return volume.load(inner)
+        """A document comes with its text."""
+        path, mount = self.to_read(path)
+        return content.readable(path, mount.volume.load(path))
 
     def load_many(self, wanted: Iterable[str]) -> Iterator[tuple[str, File]]:
-        for root, group in groupby(wanted, key=lambda path: self.mount_of(path).path):
-            for inner, file in self._volumes[root].load_many(paths.below(root, path) for path in group):
-                yield paths.join(root, inner), file
+        """Lazily, for paths from a listing. What has gone since is left out."""
+        mounts = self.mounts
+        for root, group in groupby(filter(self.may_read, wanted), lambda path: self.mount_of(path).path):
+            for path, file in mounts.get(root, self.default_mount).volume.load_many(group):
+                yield path, content.readable(path, file)
+
+    def find(self, path: str) -> File | None:
+        try:
+            return self.load(path)
+        except NotFoundError:
+            return None
 
     def get(self, path: str) -> bytes:
-        with self._at(path) as (_, volume, inner):
-            return volume.get(inner)
+        path, mount = self.to_read(path)
+        return mount.volume.get(path)
 
     def local(self, path: str) -> Path | None:
-        with self._at(path) as (_, volume, inner):
-            return volume.local(inner)
+        """The real path, for what is kept on disk."""
+        path, mount = self.to_read(path)
+        return mount.volume.local(path)
 
-    def change(self, path: str, make: Make, operation: str) -> None:
+    def change(self, path: str, make: Make, operation: str, edit: Edit | None = None) -> File:
+        """Replaces the file, as one step, with what `make` makes of it."""
+
         def checked(current: File | None) -> File:
-            try:
-                file = make(current)
-            except FileError as error:
-                # It names the full path already, and is about to pass through `_at`.
-                error.path = inner
-                raise
-            if file.raw is None and (reason := unstorable(file.text)):
-                raise BadContentError(inner, f"was not changed: {reason}")
+            file = make(current)
+            if file.is_plain and not file.is_read and (reason := unstorable(file.text)):
+                raise BadContentError(path, f"was not changed: {reason}")
             # A file that came in over the limit some other way may still shrink.
-            if current is None or len(file.data) > len(current.data):
-                _check_size(mount, inner, len(file.data))
+            if current is None or file.size > current.size:
+                check_size(mount, path, file.size)
             return file
 
-        with self._at(path, changing=True) as (mount, volume, inner):
-            volume.change(inner, checked, operation)
+        path, mount = self.to_change(path, "write")
+        return self._noted(mount.volume.change(path, checked, operation, edit))
 
     def put(self, path: str, data: bytes, expect: Expect | None = None) -> str:
-        with self._at(path, changing=True) as (mount, volume, inner):
-            if not mount.user_writes:
-                raise ReadOnlyError(inner)
-            _check_size(mount, inner, len(data))
-            if not mount.agent_writes:
-                return volume.put(inner, data, expect)
-        return super().put(paths.normalise(path), data, expect)
+        """Saves any bytes, and returns their version as stored."""
+        return self.save(path, data, expect).version
+
+    def save(self, path: str, data: bytes, expect: Expect | None = None) -> File:
+        """`put`, returning the file with what there is to say of it."""
+        path, mount = self.to_change(path, "write")
+        check_size(mount, path, len(data))
+        # Before the lock: a document can take seconds.
+        file = content.from_bytes(path, data, as_is=mount.originals)
+        check_size(mount, path, file.size)
+        seen = self.scope.actor.seen
+        if seen.is_strict:
+            seen.require(path, mount.volume.find(path))
+        saved = self._noted(mount.volume.save(path, file, expect))
+        seen.saw(path, file)
+        return saved
 
     def remove(self, path: str, expect: Expect | None = None) -> None:
-        with self._at(path, changing=True) as (mount, volume, inner):
-            if not (mount.user_writes or mount.agent_writes):
-                raise ReadOnlyError(inner)
-            volume.remove(inner, expect)
+        """Deletes a file, or a folder with all that it holds."""
+        path, mount = self.to_delete(path)
+        mount.volume.remove(path, expect)
 
-    @contextmanager
-    def _at(self, path: str, *, changing: bool = False) -> Iterator[tuple[Mount, Backend, str]]:
-        path = paths.normalise(path)
-        mount = self.mount_of(path)
-        if changing:
-            self.refuse_root(path)
-        try:
-            yield mount, self._volumes[mount.path], paths.below(mount.path, path)
-        except FileError as error:
-            error.path = paths.join(mount.path, error.path)
-            raise
+    def to_delete(self, path: str) -> tuple[str, Mount]:
+        path, mount = self.to_change(path, "delete")
+        for entry in mount.volume.walk(path) if self.scope.actor.rules else ():
+            self.to_change(entry.path, "delete")
+        return path, mount
 
-    def _outer(self, mount: Mount, entries: list[Entry]) -> list[Entry]:
-        if mount is not self.default_mount:
-            return [Entry(mount.path + entry.path, *entry[1:]) for entry in entries]
-        # Run input can put `/skills/x` into the state; a mount hides what lies beneath it.
-        return [entry for entry in entries if self._is_unmounted(entry.path)]
+    def move(self, source: str, destination: str) -> dict[str, str]:
+        """Moves a file or a folder, and never replaces. Returns each file's old and new path."""
+        moves, here, there = self.plan_move(source, destination)
+        here.volume.move(moves, there.volume)
+        seen = self.scope.actor.seen
+        for path, file in there.volume.load_many(moves.values()) if len(moves) == 1 else ():
+            if seen.knows(next(iter(moves)), file.version):
+                seen.saw(path, file)
+        return moves
 
-    def _is_unmounted(self, path: str) -> bool:
-        try:
-            return self.mount_of(path) is self.default_mount
-        except FileError:
-            return False
+    def plan_move(self, source: str, destination: str) -> tuple[dict[str, str], Mount, Mount]:
+        """Checks it all before anything moves."""
+        (source, here), destination = self.to_read(source), paths.normalise(destination)
+        there = self.mount_of(destination)
+        is_within = here.path == there.path
+        self.to_change(source, "move" if is_within else "delete")
+        if not (files := here.volume.walk(source)):
+            raise NotFoundError(source)
+        if destination == there.path or self.walk(destination) or there.volume.walk(destination):
+            name = source.rpartition("/")[2]
+            is_file = any(entry.path == destination for entry in self.walk(destination))
+            advice = (
+                f"is a folder that exists. Give the full new path, such as {destination.rstrip('/')}/{name}."
+            )
+            raise ExistsError(destination, None if is_file or source == destination else advice)
+        if paths.within(destination, source):
+            raise BadPathError(destination, f"lies inside {source}, so that cannot move there.")
+        moves = {}
+        for entry in sorted(files):
+            self.to_read(entry.path)
+            self.to_change(entry.path, "move" if is_within else "delete")
+            new, _ = self.to_change(destination + entry.path[len(source) :], "move" if is_within else "write")
+            check_size(there, new, 0 if is_within else entry.size)
+            content.refuse_new_format(entry.path, new)
+            moves[entry.path] = new
+        return moves, here, there
+
+    def _parts(
+        self, folder: str, fits: Callable[[str], bool]
+    ) -> list[tuple[Mount, str, Callable[[str], bool]]]:
+        """Each mount that has files at or below `folder`, where to start in it, and its paths' test."""
+
+        def test(mount: Mount) -> Callable[[str], bool]:
+            return lambda path: fits(path) and self.shows(mount, path) and not actor.is_denied("read", path)
+
+        actor, mounts = self.scope.actor, self.mounts.values()
+        inside = [
+            (mount, mount.path)
+            for mount in mounts
+            if mount.path != folder and paths.within(mount.path, folder)
+        ]
+        starts = [
+            *sorted(inside, key=lambda pair: pair[1]),
+            *((mount, folder) for mount in self.mounts_at(folder)),
+        ]
+        return [(mount, start, test(mount)) for mount, start in starts]
+
+    def _noted(self, file: File) -> File:
+        if file.note and file.note_code == ConflictError.code:
+            self.scope.actor.notes.append(file.note)
+        return file
 
 
-def _volume(mount: Mount) -> Backend:
-    if isinstance(mount.backend, Backend):
-        return mount.backend
-    volume = Foreign(mount.backend)
-    return volume if mount.agent_writes or mount.user_writes else ReadOnly(volume)
-
-
-def _check_size(mount: Mount, path: str, size: int) -> None:
+def check_size(mount: Mount, path: str, size: int) -> None:
     if mount.limit is not None and size > mount.limit:
         limit = f"{mount.limit / limits.MB:g} MB ({mount.limit:,} bytes)"
         raise TooLargeError(

@@ -12,12 +12,11 @@ from langgraph.store.memory import InMemoryStore
 
 from agent import limits
 from agent.settings import load_settings
-from agent.vfs import archive_format
-from agent.vfs.archive import export_archive, import_archive
+from agent.vfs.archive import export_archive, import_archive, layout
 from agent.vfs.errors import FileError
 from agent.vfs.file import File
-from agent.vfs.history import KEPT
 from agent.vfs.mounts import build_backend
+from agent.vfs.storage.retention import KEPT
 from tests.support.office import unzipped
 
 INDEX = "history/index.jsonl"
@@ -84,11 +83,10 @@ def zipped(files, encoding=None, method=zipfile.ZIP_DEFLATED):
 
 def everything(filesystem):
     live = [entry.path for root in ("/memories", "/uploads") for entry in filesystem.walk(root)]
-    deleted = ["/memories" + entry.path for entry in filesystem.memory.listing().deleted()]
+    deleted = list(filesystem.deleted("/"))
     history = {
         path: [(r, r.version and filesystem.revision(path, r.id).data) for r in filesystem.history(path)]
         for path in live + deleted
-        if path.startswith("/memories/")
     }
     return {path: filesystem.get(path) for path in live}, history
 
@@ -249,7 +247,6 @@ BAD = {
     "not JSON": lambda files: zipped(files | {"manifest.json": b"{"}),
     "limit is 1 MB": lambda files: zipped(files | {"memories/z": b"x" * (limits.FILE_BYTES + 1)}),
     "limit is 20 MB": lambda files: zipped(files | {"uploads/z": b"x" * (limits.UPLOAD_BYTES + 1)}),
-    "text only": lambda files: zipped(files | {"memories/z.bin": BLOB}),
     "/uploads/blob.bin is a file": lambda files: zipped(files | {"uploads/blob.bin/z": b""}),
     "/memories/mine is a file": lambda files: zipped(files | {"memories/mine/z": b""}),
     "/uploads/own is a folder": lambda files: zipped(files | {"uploads/own": b""}),
@@ -270,7 +267,7 @@ def test_a_bad_archive_changes_nothing(source, target, cause):
 
 @pytest.mark.parametrize(
     ("module", "limit", "value"),
-    [(limits, "USER_FILES", 2), (limits, "USER_BYTES", 200), (archive_format, "UNPACKED_BYTES", 1000)],
+    [(limits, "USER_FILES", 2), (limits, "USER_BYTES", 200), (layout, "UNPACKED_BYTES", 1000)],
 )
 def test_an_archive_past_a_limit_changes_nothing(source, target, monkeypatch, module, limit, value):
     data = exported(source)
@@ -284,7 +281,7 @@ def test_revisions_that_share_a_body_each_count_towards_the_limit(new, monkeypat
     source = new()
     for n in range(20):
         source.put("/memories/a", b"%d" % (n % 2) * 10_000)
-    monkeypatch.setattr(archive_format, "UNPACKED_BYTES", 100_000)
+    monkeypatch.setattr(layout, "UNPACKED_BYTES", 100_000)
     with pytest.raises(FileError, match="unpacks to"):
         load(new(), exported(source))
 

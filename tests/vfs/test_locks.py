@@ -15,8 +15,8 @@ from langgraph.store.postgres import AsyncPostgresStore
 
 from agent import build_backend
 from agent.settings import load_settings
-from agent.vfs import locks
 from agent.vfs.file import File
+from agent.vfs.storage import locks
 from tests.support.servers import ROOT
 from tests.support.stores import only
 from tests.vfs.editor import PATH
@@ -97,7 +97,7 @@ def test_a_writer_that_cannot_get_the_lock_says_so_and_changes_nothing(fs, store
         refused = fs.write(PATH, "hasty")
         unhindered = build_backend(store=store, user="other").write(PATH, "x")
         go_on.set()
-    assert refused.error.startswith("Error: /memories is busy") and unhindered.error is None
+    assert refused.error.startswith("Error: Storage is busy") and unhindered.error is None
     assert lines(fs) == ["slow"]
 
 

@@ -5,8 +5,8 @@ from deepagents.backends import StoreBackend
 from langgraph.store.base import PutOp
 
 from agent import build_backend
-from agent.vfs import history
 from agent.vfs.errors import FileError, NotFoundError
+from agent.vfs.storage import retention
 from tests.support.stores import in_a_store, only
 
 A = "/memories/a.md"
@@ -84,7 +84,7 @@ def test_a_restore_cannot_put_a_file_where_a_folder_now_is(fs):
 
 
 def test_only_the_newest_revisions_are_kept(fs, monkeypatch):
-    monkeypatch.setattr(history, "KEPT", 3)
+    monkeypatch.setattr(retention, "KEPT", 3)
     for number in range(1, 8):
         fs.write(A, str(number))
     assert texts(fs, A) == ["7", "6", "5"]
@@ -93,11 +93,11 @@ def test_only_the_newest_revisions_are_kept(fs, monkeypatch):
 
 
 def test_only_the_latest_deleted_files_keep_their_history(fs, monkeypatch):
-    monkeypatch.setattr(history, "DELETED_FILES_KEPT", 10)
+    monkeypatch.setattr(retention, "DELETED_FILES_KEPT", 10)
     for number in range(11):
         fs.write(f"/memories/{number}", "x")
         fs.delete(f"/memories/{number}")
-    assert sorted(int(entry.path[1:]) for entry in fs.memory.listing().deleted()) == list(range(2, 11))
+    assert sorted(int(path.rpartition("/")[2]) for path in fs.deleted("/memories")) == list(range(2, 11))
 
 
 @only("in-memory")
@@ -107,7 +107,8 @@ def test_a_write_does_the_same_work_at_the_1000th_revision_as_at_the_10th(fs, tr
         traffic.clear()
         fs.write(A, f"{number:04}")
         work.append([len(ops) for ops, _ in traffic])
-    assert work[999] == work[9] and len(work[9]) == 2
+    # One write in 26 also prunes. With no lock between processes, the third batch looks for a race.
+    assert work[999] == work[9] and len(work[9]) == 3 and work.count(work[9]) > 960
 
 
 def test_forgetting_erases_revisions_and_search_entries(fs, store, tmp_path):
@@ -194,13 +195,13 @@ def test_listing_and_deleting_download_no_contents(fs, traffic):
 
 @only("in-memory")
 def test_a_prompt_downloads_only_its_own_files_even_after_the_latest_were_deleted(fs, traffic):
-    fs.write("/memories/AGENTS.md", "facts")
+    fs.write(facts := "/memories/AGENTS.md", "facts")
     fs.write("/memories/old.md", "PAYLOAD")
     for number in range(40):
         fs.write(f"/memories/batch/{number}", "x")
     fs.delete("/memories/batch")
     traffic.clear()
-    assert fs.memory.overview(["/AGENTS.md"], []).files["/AGENTS.md"].text == "facts"
+    assert fs.stored()["/memories"].overview([facts], []).files[facts].text == "facts"
     assert len(traffic) == 1 and "PAYLOAD" not in traffic[0][1]
 
 
@@ -208,7 +209,7 @@ def test_a_prompt_downloads_only_its_own_files_even_after_the_latest_were_delete
 def test_records_of_a_later_format_are_refused_not_misread(fs, store):
     fs.write(A, "x")
     namespace = ("users", fs.scope.user, "listing")
-    store.put(namespace, "usage", store.get(namespace, "usage").value | {"format": 2})
+    store.put(namespace, "usage", store.get(namespace, "usage").value | {"format": 3})
     assert "Upgrade" in fs.write(A, "y").error and fs.get(A) == b"x"
 
 
@@ -235,9 +236,9 @@ def test_litter_on_disk_is_passed_over_and_a_name_that_is_not_utf8_is_reported(f
     assert fs.delete("/memories/d").error is None and fs.entries("/memories") == []
 
 
-def test_a_pdf_that_could_pass_for_text_is_sent_to_the_uploads(fs):
-    with pytest.raises(FileError, match="/uploads/: it is a PDF"):
-        fs.put("/memories/a.pdf", b"%PDF-1.4\n1 0 obj\n%%EOF\n")
+def test_a_pdf_that_could_pass_for_text_is_kept_as_a_document(fs):
+    fs.put("/memories/a.pdf", data := b"%PDF-1.4\r\n1 0 obj\r\n%%EOF\r\n")
+    assert fs.get("/memories/a.pdf") == data and "damaged" in fs.read("/memories/a.pdf").error
 
 
 @only("disk")

@@ -11,7 +11,7 @@ from pydantic_core import PydanticCustomError
 from agent.api.approvals import Approval, Decision
 from agent.api.assistants import find_assistant
 from agent.api.caller import Caller
-from agent.api.routing import new_router, refusal
+from agent.api.routing import body_of, new_router, refusal
 from agent.api.threads import MADE_FOR, OwnThread
 from agent.api.turns import Turn
 from agent.servers.config import graph_id
@@ -83,7 +83,7 @@ async def stream_chat(turn: Annotated[Turn, Depends(_started)]) -> AsyncIterator
         async for event in turn.events():
             yield ServerSentEvent(event=event.name, data=event.data)
     except Exception as error:
-        yield ServerSentEvent(event="error", data={"detail": refusal(error).detail})
+        yield ServerSentEvent(event="error", data=body_of(refusal(error)))
 
 
 def _texts(value: object) -> Iterator[str]:

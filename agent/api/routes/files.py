@@ -11,11 +11,12 @@ from pydantic import BaseModel, Field
 from agent import limits
 from agent.api.access import At, Place
 from agent.api.downloads import Conditional, attachment, etag
+from agent.api.receiving import received
 from agent.api.routing import bounded, new_router, raw_body
-from agent.vfs.errors import BadContentError, ChangedError, IsFolderError, ReadOnlyError
+from agent.vfs.content import text_of
+from agent.vfs.errors import ChangedError, IsFolderError
 from agent.vfs.file import File, digest
 from agent.vfs.filesystem import Filesystem
-from agent.vfs.uploads import Uploads
 
 router = new_router("Files")
 
@@ -39,13 +40,25 @@ class SavedFile(BaseModel):
     size: int
     etag: str = Field(description="As in the ETag header, with its quotes.")
     note: str | None = Field(description="What was assumed or left out in reading its text.")
-    problem: str | None = Field(description="Why an upload, though saved, has no text.")
+    problem: str | None = Field(description="Why a file, though saved, has no text.")
+    note_code: str | None = Field(
+        None, description="With a note, for translation. Several are divided by spaces."
+    )
+    problem_code: str | None = None
+
+    @classmethod
+    def of(cls, path: str, file: File) -> "SavedFile":
+        codes = {name: code for name in ("note_code", "problem_code") if (code := getattr(file, name))}
+        return cls(
+            path=path, size=file.size, etag=etag(file.version), note=file.note, problem=file.problem, **codes
+        )
 
 
 @dataclass(frozen=True)
 class _Download:
     data: bytes
     version: str
+    is_extracted: bool = False
 
 
 @router.head("/files/{path:virtual}", include_in_schema=False)
@@ -63,30 +76,33 @@ async def get_file(
     if not conditions.matches(found.version):
         raise ChangedError(place.path)
     headers = {"ETag": etag(found.version)} | attachment(place.path.rpartition("/")[2])
+    if text:
+        # Text that was extracted from a document cannot be put back.
+        headers["Deepshelf-Text"] = "extracted" if found.is_extracted else "source"
     if conditions.is_known(found.version):
         return Response(status_code=304, headers=headers)
     return Response(found.data, headers=headers, media_type="text/plain" if text else _BYTES)
 
 
-@router.put("/files/{path:virtual}", openapi_extra={"requestBody": raw_body(_BYTES)})
+@router.put(
+    "/files/{path:virtual}",
+    openapi_extra={"requestBody": raw_body(_BYTES)},
+    response_model_exclude_unset=True,
+)
 async def put_file(request: Request, response: Response, place: At, conditions: Conditional) -> SavedFile:
-    """Saves the raw body. /uploads/ takes any bytes; elsewhere it is text, which is stored as UTF-8."""
-    if not place.mount.user_writes:
-        raise ReadOnlyError(place.path)
+    """Saves the raw body. Outside /uploads/, text is stored as UTF-8."""
+    if place.thread is None:
+        await place.read(lambda filesystem: filesystem.to_change(place.path, "write"))
     if place.names_folder and place.path != place.mount.path:
         raise IsFolderError(f"{place.path}/")
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise HTTPException(415, "Send the file as the raw body (curl -T FILE), not as a form.")
-    data = await bounded(request, place.mount.limit or limits.UPLOAD_BYTES, place.path).body()
-
-    def save(filesystem: Filesystem) -> SavedFile:
-        version = filesystem.put(place.path, data, conditions.expect)
-        is_upload = place.mount.path == Uploads.root
-        file = filesystem.load(place.path) if is_upload else File.from_bytes(data)
-        size = len(data if is_upload else file.text.encode())
-        return SavedFile(path=place.path, size=size, etag=etag(version), note=file.note, problem=file.problem)
-
-    saved = await place.change(save)
+    async with received(bounded(request, place.mount.limit or limits.UPLOAD_BYTES, place.path)) as body:
+        saved = await place.change(
+            lambda filesystem: SavedFile.of(
+                place.path, filesystem.save(place.path, body.read(), conditions.expect)
+            )
+        )
     response.headers["ETag"] = saved.etag
     return saved
 
@@ -108,11 +124,11 @@ def _look_up(
     path = place.path
     if revision is not None:
         file = filesystem.revision(path, revision)
-        return _Download(_text_of(path, file) if as_text else file.data, file.version)
+        return _as_text(path, file) if as_text else _Download(file.data, file.version)
     if not place.names_folder and path != place.mount.path:
         with suppress(IsFolderError):
             if as_text:
-                return _as_text(filesystem, place)
+                return _as_text(path, filesystem.load(path))
             data = filesystem.get(path)
             return _Download(data, digest(data))
     entries = [
@@ -122,15 +138,6 @@ def _look_up(
     return FolderListing(entries=entries)
 
 
-def _as_text(filesystem: Filesystem, place: Place) -> _Download:
+def _as_text(path: str, file: File) -> _Download:
     """The version stays that of the bytes, so that it serves for If-Match."""
-    # An upload's text is kept apart from its bytes, whose version the listing has.
-    listed = filesystem.walk(place.path) if place.mount.path == Uploads.root else []
-    file = filesystem.view(place.path)
-    return _Download(_text_of(place.path, file), listed[0].mark if listed else file.version)
-
-
-def _text_of(path: str, file: File) -> bytes:
-    if file.problem or file.image_type:
-        raise BadContentError(path, f"has no text: {file.problem or 'it is a picture.'}")
-    return file.text.encode("utf-8", "replace")
+    return _Download(text_of(path, file).encode("utf-8", "replace"), file.version, file.is_extracted)

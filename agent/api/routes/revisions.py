@@ -1,16 +1,14 @@
-"""The history of the caller's memory files."""
+"""The history of the caller's files."""
 
 from fastapi import Request, Response
 from pydantic import BaseModel, Field, StrictInt
 
 from agent.api.access import OwnFiles, VirtualPath
-from agent.api.downloads import Conditional, etag
+from agent.api.downloads import Conditional
 from agent.api.routes.files import SavedFile
 from agent.api.routing import new_router
-from agent.vfs import paths
-from agent.vfs.errors import BadPathError, NotFoundError
+from agent.vfs.errors import NotFoundError
 from agent.vfs.filesystem import Filesystem
-from agent.vfs.memory import Memory
 from agent.vfs.workers import off_loop
 
 router = new_router("Files")
@@ -21,8 +19,9 @@ class FileRevision(BaseModel):
     at: str
     author: str = Field(description="assistant, user or external")
     thread_id: str | None
-    operation: str = Field(description="write, edit, delete, restore or adopt")
+    operation: str = Field(description="write, edit, delete, restore, move, adopt or conflict")
     size: int
+    name: str | None = Field(None, description="The person, on a team's file.")
 
 
 class DeletedFile(BaseModel):
@@ -45,18 +44,18 @@ async def list_revisions(request: Request, filesystem: OwnFiles, path: VirtualPa
     return await off_loop(_history, filesystem, path, request.path_params["path"].endswith("/"))
 
 
-@router.post("/revisions/{path:virtual}")
+@router.post("/revisions/{path:virtual}", response_model_exclude_unset=True)
 async def restore_revision(
     response: Response, filesystem: OwnFiles, path: VirtualPath, body: RestoreRequest, conditions: Conditional
 ) -> SavedFile:
     """Makes an old text current, as a new revision."""
-    file = await off_loop(filesystem.restore, path, body.restore, conditions.expect)
-    response.headers["ETag"] = tag = etag(file.version)
-    return SavedFile(path=path, size=len(file.data), etag=tag, note=file.note, problem=file.problem)
+    saved = SavedFile.of(path, await off_loop(filesystem.restore, path, body.restore, conditions.expect))
+    response.headers["ETag"] = saved.etag
+    return saved
 
 
 def _history(filesystem: Filesystem, path: str, names_folder: bool) -> FileHistory:
-    if names_folder or path in (paths.ROOT, Memory.root):
+    if names_folder or path == filesystem.named(path).path:
         return FileHistory(revisions=[], deleted=_deleted(filesystem, path))
     try:
         revisions = filesystem.history(path)
@@ -64,15 +63,13 @@ def _history(filesystem: Filesystem, path: str, names_folder: bool) -> FileHisto
         if not (deleted := _deleted(filesystem, path)) and not filesystem.walk(path):
             raise
         return FileHistory(revisions=[], deleted=deleted)
-    return FileHistory(revisions=[FileRevision.model_validate(vars(each)) for each in revisions])
+    # A name is given only where there is one, as on a team's files.
+    fields = (
+        {key: value for key, value in vars(each).items() if value or key != "name"} for each in revisions
+    )
+    return FileHistory(revisions=list(map(FileRevision.model_validate, fields)))
 
 
 def _deleted(filesystem: Filesystem, folder: str) -> list[DeletedFile]:
-    if folder != paths.ROOT and filesystem.mount_of(folder).path != Memory.root:
-        raise BadPathError(folder, "has no history: only files in /memories/ do.")
-    found = [
-        DeletedFile(path=Memory.root + entry.path, at=entry.modified_at)
-        for entry in filesystem.memory.listing().deleted()
-        if paths.within(Memory.root + entry.path, folder)
-    ]
+    found = [DeletedFile(path=path, at=at) for path, at in filesystem.deleted(folder).items()]
     return sorted(found, key=lambda file: file.at, reverse=True)

@@ -17,9 +17,10 @@ from typing_extensions import TypedDict
 from agent import context
 from agent.middleware.model import recall
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, with_update
+from agent.middleware.tools.acting import noted
 from agent.skillset import SkillSet, load_skills
 from agent.tools import changes_files
-from agent.vfs.memory import Memory
+from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import SKILLS
 
 # Past this, sending the notes costs more than one cache miss saves.
@@ -40,9 +41,11 @@ class ContextState(AgentState[Any]):
 class Context(AroundModel):
     state_schema = ContextState
 
-    def __init__(self, memory: Memory, skills_dir: Path | None, without: Collection[str] = ()) -> None:
+    def __init__(
+        self, filesystem: Filesystem, skills_dir: Path | None, without: Collection[str] = ()
+    ) -> None:
         self._without = without
-        self._memory = memory
+        self._filesystem = filesystem
         self._skills_dir = skills_dir
 
     async def around(self, request: Request, calls: Calls) -> Outcome:
@@ -66,18 +69,10 @@ class Context(AroundModel):
     ) -> tuple[str, Told]:
         # From disk each time, and never from the state, which a run's input could set.
         skills = _render_skills(load_skills(self._skills_dir), without) if self._skills_dir else ""
-        now, any_gone = recall.take(self._memory, before["known"]["listed"] if before else [])
+        now, any_gone = recall.take(self._filesystem, before["known"]["listed"] if before else [])
         told = _carry_on(before, now, messages) if before and not any_gone else None
         first = messages[0].id if messages else None
         return skills, told or Told(first_message=first, prompt=recall.render(now), notes={}, known=now)
-
-
-def has_seen(state: Mapping[str, Any], path: str, version: str) -> bool:
-    """Whether this thread has had that version of a memory file in its prompt, read it or written it."""
-    told: Told | None = state.get("memory_told")
-    if told and told["known"]["versions"].get(path) == version:
-        return True
-    return any(_seen_in(message).get(path) == version for message in state["messages"])
 
 
 def _carry_on(before: Told, now: recall.Snapshot, messages: Sequence[AnyMessage]) -> Told | None:
@@ -86,7 +81,7 @@ def _carry_on(before: Told, now: recall.Snapshot, messages: Sequence[AnyMessage]
     if ids[:1] != [before["first_message"]] or not notes.keys() <= set(ids) or len(notes) >= _MOST_NOTES:
         return None
     results = list(takewhile(lambda message: isinstance(message, ToolMessage), reversed(messages)))
-    own = {path: v for r in results if changes_files(r.name) for path, v in _seen_in(r).items()}
+    own = {path: v for r in results if changes_files(r.name) for path, v in noted(r, "seen").items()}
     added = recall.additions(known, now, own)
     if added is None:
         return None
@@ -98,12 +93,6 @@ def _carry_on(before: Told, now: recall.Snapshot, messages: Sequence[AnyMessage]
         notes[anchor] = "\n".join(filter(None, [notes.get(anchor), *added]))
     listed = list(dict.fromkeys([*known["listed"], *now["listed"]]))
     return {**before, "notes": notes, "known": {**now, "listed": listed}}
-
-
-def _seen_in(message: AnyMessage) -> Mapping[str, str]:
-    artifact = message.artifact if isinstance(message, ToolMessage) else None
-    seen = artifact.get("seen") if isinstance(artifact, dict) else None
-    return seen if isinstance(seen, dict) else {}
 
 
 def _render_skills(found: SkillSet, without: set[str]) -> str:

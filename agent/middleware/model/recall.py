@@ -8,18 +8,13 @@ from typing_extensions import TypedDict
 
 from agent.prompts import FIRST_MEMORY
 from agent.text import unix_newlines
-from agent.vfs import paths
+from agent.vfs.actor import Actor, Role, acting
 from agent.vfs.errors import FileError
 from agent.vfs.file import File
-from agent.vfs.memory import Memory
+from agent.vfs.filesystem import Filesystem
 
 BUDGET = 16_000
 
-_FACTS = "/AGENTS.md"
-_IN_PROMPT = [
-    _FACTS,
-    *(f"/{name}.{kind}" for name in ("instructions", "preferences") for kind in ("md", "txt")),
-]
 _LISTING_CHARS = 2000
 
 
@@ -36,24 +31,26 @@ def today() -> str:
     return datetime.now().astimezone().strftime("%Y-%m-%d (%A, UTC%z)")
 
 
-def take(memory: Memory, listed_before: Sequence[str]) -> tuple[Snapshot, bool]:
+def take(filesystem: Filesystem, listed_before: Sequence[str]) -> tuple[Snapshot, bool]:
     """The present state, and whether a file that was listed before has gone."""
     snapshot = Snapshot(date=today(), shown={}, left_out={}, versions={}, listed=[])
-    asked_after = [paths.below(memory.root, path) for path in listed_before]
+    mount = next(mount for mount in filesystem.mounts.values() if mount.prompt_files)
+    memory, facts = filesystem.stored()[mount.path], mount.prompt_files[0]
     try:
-        overview = memory.overview(_IN_PROMPT, asked_after)
-        if _FACTS not in overview.files:
-            with suppress(FileError):
-                memory.change(_FACTS, lambda current: current or File(FIRST_MEMORY), "write")
-                overview = memory.overview(_IN_PROMPT, asked_after)
+        overview = memory.overview(mount.prompt_files, listed_before)
+        if facts not in overview.files:
+            # Not a change of the turn's: nobody would want to undo it.
+            with suppress(FileError), acting(Actor(Role.ASSISTANT, change="")):
+                memory.change(facts, lambda current: current or File(FIRST_MEMORY), "write")
+                overview = memory.overview(mount.prompt_files, listed_before)
     except FileError as error:
-        snapshot["left_out"][memory.root + "/"] = f"Memory cannot be read now: {memory.root}{error}"
+        snapshot["left_out"][mount.path + "/"] = f"Memory cannot be read now: {error}"
         return snapshot, True
-    _fit({memory.root + path: file for path, file in overview.files.items()}, snapshot)
+    _fit(overview.files, snapshot)
     room = _LISTING_CHARS
     for path in overview.recent:
-        if path not in _IN_PROMPT and (room := room - len(path)) >= 0:
-            snapshot["listed"].append(memory.root + path)
+        if path not in mount.prompt_files and (room := room - len(path)) >= 0:
+            snapshot["listed"].append(path)
     return snapshot, overview.any_gone
 
 

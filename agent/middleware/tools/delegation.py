@@ -20,7 +20,6 @@ from agent.vfs import paths
 from agent.vfs.errors import BadPathError, ChangedError
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import WORKSPACE
-from agent.vfs.seen import MEMORIES
 
 BRIEF_FILE = f"{WORKSPACE}/brief.md"
 
@@ -38,8 +37,6 @@ class Delegation:
     changed: list[str] = field(default_factory=list)
 
     def claim(self, path: str) -> None:
-        if paths.within(path, MEMORIES):
-            return  # It has a lock instead.
         with _lock:
             if any(
                 owner != self.call_id and paths.overlap(path, held) for held, owner in self.claims.items()
@@ -96,7 +93,7 @@ def refuse_unsettled(filesystem: Filesystem, sent: Sequence[str], calls: Sequenc
     """Refuses to send a file that any of `calls` may change."""
     for path in sent:
         refuse_overlap(path, calls)
-        if filesystem.mount_of(path).agent_writes and any(map(_delegates, calls)):
+        if filesystem.named(path).agent_writes and any(map(_delegates, calls)):
             raise ChangedError(
                 path, "may be changed by a task in the same message. Repeat this call on its own."
             )

@@ -12,19 +12,18 @@ from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 from langchain_core.tools import ToolException
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
-from wcmatch import glob
 
-from agent.middleware.model.prompt import has_seen
 from agent.middleware.sync_async import awaitable, finish
 from agent.middleware.tools import delegation
+from agent.middleware.tools.acting import actor_for, leave_notes
 from agent.tools.arguments import Schema
 from agent.tools.calls import EDITS, last_reply
 from agent.tools.declaration import Tool, paths_in
 from agent.vfs import paths
-from agent.vfs.errors import FileError, ReadOnlyError
+from agent.vfs.actor import Actor, Role, acting
+from agent.vfs.errors import FileError
 from agent.vfs.filesystem import Filesystem
-from agent.vfs.seen import Witness, witnessed
-from agent.vfs.state import FilesState, StateFiles, difference
+from agent.vfs.volumes.thread import FilesState, difference
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +45,8 @@ class Guard(FilesystemMiddleware[Any, Any]):
         permissions: Sequence[FilesystemPermission] = (),
         subagents: Collection[str] = (),
     ) -> None:
-        closed = [f"{path}/**" for path, mount in filesystem.mounts.items() if not mount.agent_writes]
+        mounts = (mount for mount in filesystem.table.values() if not mount.shares_name)
+        closed = [f"{mount.path}/**" for mount in mounts if not mount.allows(Role.ASSISTANT, "delete")]
         rules = [FilesystemPermission(["write"], closed, "deny"), *permissions]
         super().__init__(
             backend=filesystem,
@@ -58,7 +58,7 @@ class Guard(FilesystemMiddleware[Any, Any]):
         )
         self._filesystem = filesystem
         self.state_schema = FilesState
-        self._write_rules = [rule for rule in permissions if "write" in rule.operations]
+        self._rules = permissions
         self._subagents = subagents
         self._declared = declared
         self._schemas: dict[str, Schema] = {}
@@ -66,10 +66,23 @@ class Guard(FilesystemMiddleware[Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
     ) -> Result:
-        return finish(self._answer(request, awaitable(partial(super().wrap_tool_call, handler=handler))))
+        def inner(request: ToolCallRequest) -> Result:
+            with acting(self._narrowed(request)):
+                return handler(request)
+
+        return finish(self._answer(request, awaitable(partial(super().wrap_tool_call, handler=inner))))
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: Onward) -> Result:
-        return await self._answer(request, partial(super().awrap_tool_call, handler=handler))
+        async def inner(request: ToolCallRequest) -> Result:
+            with acting(self._narrowed(request)):
+                return await handler(request)
+
+        return await self._answer(request, partial(super().awrap_tool_call, handler=inner))
+
+    def _narrowed(self, request: ToolCallRequest) -> Actor:
+        """The stock middleware archives a large result, and a subagent its messages. A tool may not."""
+        actor, tool = self._filesystem.scope.actor, self._declared.get(request.tool_call["name"])
+        return actor if tool and tool.delegates else replace(actor, role=Role.ASSISTANT)
 
     async def _answer(self, request: ToolCallRequest, onward: Onward) -> Result:
         """A failed call is text for the model; it never ends the run."""
@@ -98,7 +111,7 @@ class Guard(FilesystemMiddleware[Any, Any]):
         call = request.tool_call
         tool = self._declared.get(call["name"])
         if tool is None or request.tool is None:
-            return await onward(request)
+            return await self._act(self._actor(request), request, onward)
         if tool.ours:
             if tool.name not in self._schemas:
                 self._schemas[tool.name] = Schema(request.tool)
@@ -110,42 +123,45 @@ class Guard(FilesystemMiddleware[Any, Any]):
             return _error(call, f"{tool.name} replaces its earlier result, so call it once per message.")
         arguments = delegation.with_paths_resolved(tool, call["args"])
         changed = paths_in(arguments, tool.changes)
+        is_approved = tool.pause is not None and tool.pause.when(self._filesystem, arguments)
+        actor = self._actor(request, changed if is_approved else (), is_strict=tool.ours)
         for path in changed:
-            self._check_change(path, earlier)
+            self._check_change(replace(actor, role=Role.ASSISTANT), tool, path, earlier)
         delegation.refuse_unsettled(self._filesystem, paths_in(arguments, tool.sends), reply.tool_calls)
-        witness = Witness(partial(has_seen, request.state))
-        with witnessed(witness):
-            result = await onward(_with_arguments(request, arguments))
+        result = await self._act(actor, _with_arguments(request, arguments), onward)
         if isinstance(result, ToolMessage) and result.status != "error":
-            if witness.saw:
-                result.artifact = {"seen": witness.saw}
-            for path in changed:
-                self._note_change(path, call, result)
+            self._note_changes(changed, tool, result)
         return result
 
-    def _check_change(self, path: str, earlier: Sequence[ToolCall]) -> None:
-        # On the normalised path, because the permission rules' patterns miss dot-names.
-        if not self._filesystem.mount_of(path).agent_writes:
-            raise ReadOnlyError(path)
-        flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB
-        rule = next(
-            (rule for rule in self._write_rules if glob.globmatch(path, rule.paths, flags=flags)), None
-        )
-        if rule and rule.mode == "deny":
-            raise ReadOnlyError(
-                path, "is closed to you: permission denied. Say so, or write where you were told."
-            )
-        self._filesystem.refuse_root(path)
+    def _actor(
+        self, request: ToolCallRequest, approved: Sequence[str] = (), *, is_strict: bool = False
+    ) -> Actor:
+        thread_id = self._filesystem.scope.thread_id
+        return actor_for(request.state, thread_id, self._rules, approved, is_strict=is_strict)
+
+    async def _act(self, actor: Actor, request: ToolCallRequest, onward: Onward) -> Result:
+        with acting(actor):
+            result = await onward(request)
+        if (answer := _answer_in(result)) and answer.status != "error":
+            leave_notes(actor, answer)
+        return result
+
+    def _check_change(self, actor: Actor, tool: Tool, path: str, earlier: Sequence[ToolCall]) -> None:
+        mount = self._filesystem.named(path)
+        if not mount.shares_name:
+            # The filesystem would refuse too, but the stock tools get in first, and give no advice.
+            mount.check(actor, path, tool.action)
         delegation.refuse_overlap(path, earlier)
-        if job := delegation.CURRENT.get():
+        if mount.owner != "user" and (job := delegation.CURRENT.get()):
             job.claim(path)
 
-    def _note_change(self, path: str, call: ToolCall, result: ToolMessage) -> None:
+    def _note_changes(self, changed: Sequence[str], tool: Tool, result: ToolMessage) -> None:
         if job := delegation.CURRENT.get():
-            job.changed.append(path)
-        mount = self._filesystem.mount_of(path)
-        if mount.path == paths.ROOT and isinstance(mount.backend, StateFiles) and call["name"] != "delete":
-            result.content = f"{result.text} (thread-only: other threads see only what is in /memories/)"
+            job.changed += changed
+        if changed and tool.action != "delete":
+            mount = self._filesystem.named(changed[-1])
+            if mount.path == paths.ROOT and mount.owner == "thread":
+                result.content = f"{result.text} (thread-only: other threads see only what is in /memories/)"
 
     async def _delegate(self, request: ToolCallRequest, reply: AIMessage, onward: Onward) -> Result:
         call, scope = request.tool_call, self._filesystem.scope
@@ -155,7 +171,7 @@ class Guard(FilesystemMiddleware[Any, Any]):
             if job.brief_file and isinstance(description := call["args"].get("description"), str):
                 told = f"{description}\n\nSave the brief as {job.brief_file}."
                 request = _with_arguments(request, {"description": told})
-            result = await onward(request)
+            result = await self._act(self._actor(request), request, onward)
         if not isinstance(result, Command) or not isinstance(result.update, dict):
             return result
         update = dict(result.update)
@@ -167,6 +183,16 @@ class Guard(FilesystemMiddleware[Any, Any]):
         if job.changed:
             answer.content = f"{answer.text}\n\nFiles changed: {', '.join(dict.fromkeys(job.changed))}"
         return replace(result, update=update)
+
+
+def _answer_in(result: Result) -> ToolMessage | None:
+    messages = (
+        result.update.get("messages")
+        if isinstance(result, Command) and isinstance(result.update, dict)
+        else None
+    )
+    answer = messages[-1] if isinstance(messages, list) and messages else result
+    return answer if isinstance(answer, ToolMessage) else None
 
 
 def _as_edited(request: ToolCallRequest, reply: AIMessage) -> ToolCallRequest:

@@ -129,7 +129,7 @@ def test_each_refusal_has_its_status_and_names_the_cause(alice, thread, folder):
         ("PUT", f"{home}/{'x' * 1100}", b"x", 400, "1,024"),
         ("PUT", "/files/workspace/x", b"x", 400, "thread_id"),
         ("GET", "/files/notes.txt", None, 400, "thread_id"),
-        ("GET", f"/files/uploads/{folder}?revision=1", None, 400, "no history"),
+        ("GET", f"/files/skills/{folder}?revision=1", None, 400, "no history"),
         ("PUT", "/files/skills/.hidden/SKILL.md", b"x", 403, "read-only"),
         ("DELETE", "/files/skills/x", None, 403, "read-only"),
         ("PUT", f"/files/conversation_history/x?thread_id={thread}", b"x", 403, "read-only"),
@@ -140,7 +140,6 @@ def test_each_refusal_has_its_status_and_names_the_cause(alice, thread, folder):
         ("PUT", home, b"x", 409, "is a folder"),
         ("PUT", f"{home}/new/", b"x", 409, "is a folder"),
         ("PUT", f"{home}/file/below", b"x", 409, "is a file"),
-        ("PUT", f"{home}/picture.png", PNG, 415, "/uploads/"),
         ("GET", f"{home}/file?revision=last", None, 422, "revision"),
     ]
     for method, url, content, status, cause in cases:

@@ -52,7 +52,7 @@ def test_a_bad_restore_is_refused_with_its_cause(alice, folder):
         (alice.post(url, json={"restore": True}), 422, "restore"),
         (alice.post(url, json={}), 422, "restore"),
         (alice.post(url, data={"restore": 1}), 422, "application/json"),
-        (alice.get("/revisions/uploads/"), 400, "only files in /memories/"),
+        (alice.get("/revisions/skills/"), 400, "only files in /memories/"),
     ]:
         assert answer.status_code == status
         assert cause in answer.json()["detail"]

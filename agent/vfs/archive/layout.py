@@ -1,15 +1,15 @@
 """What lies where in an archive, and the reading of one that a person may have edited and zipped again.
 
 manifest.json          {"application": "deepshelf", "format": 1, ...}
-memories/, uploads/    the files as they are now
+memories/, uploads/    the files as they are now; also teams/, which an import leaves alone
 history/index.jsonl    a line for each file, deleted ones too: its path and revisions, oldest first
-history/<version>.txt  each revision's bytes, named by their checksum
+history/<version>.txt  each revision's bytes, named by their checksum; not those of a current document
 """
 
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import IO
 
@@ -18,19 +18,18 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from agent import limits
 from agent.text import unstorable
 from agent.vfs import paths
-from agent.vfs.errors import TooLargeError
-from agent.vfs.file import File, digest
-from agent.vfs.history import KEPT, Revision
-from agent.vfs.memory import Memory
-from agent.vfs.uploads import Uploads
-from agent.vfs.zipped import BadArchiveError, Zipped
+from agent.vfs.archive.zipped import Zipped
+from agent.vfs.errors import BadArchiveError, TooLargeError
+from agent.vfs.file import File, Revision, digest
+from agent.vfs.mount import Mount
+from agent.vfs.mounts import TEAMS
+from agent.vfs.storage.retention import KEPT
 
 APPLICATION, FORMAT = "deepshelf", 1
 MANIFEST, HISTORY, INDEX = "/manifest.json", "/history", "/history/index.jsonl"
 # History is not part of a user's quota, so an archive may hold more than that.
 UNPACKED_BYTES = 4 * limits.USER_BYTES
 
-_MOUNTS = (Memory.root, Uploads.root)
 _CLUTTER = re.compile(r"/__MACOSX/|/(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*|~\$[^/]*)$", re.IGNORECASE)
 
 
@@ -43,7 +42,7 @@ class IndexLine(BaseModel):
     def _are_storable(cls, revisions: list[Revision]) -> list[Revision]:
         for each in revisions:
             datetime.fromisoformat(each.at)
-            if unstorable(f"{each.at}{each.author}{each.thread_id}{each.operation}"):
+            if unstorable(f"{each.at}{each.author}{each.thread_id}{each.operation}{each.name}"):
                 raise ValueError("a revision holds a character that cannot be stored")
             if not 0 < each.id < 2**31 or each.size < 0 or (each.version is None and each.size):
                 raise ValueError("a revision's id or size is out of range")
@@ -55,11 +54,12 @@ def body_path(version: str) -> str:
 
 
 class Archive:
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._zipped = Zipped(stream)
+    def __init__(self, stream: IO[bytes], mounts: Sequence[Mount]) -> None:
+        self._zipped, self._mounts = Zipped(stream), mounts
+        self._roots = [mount.path for mount in mounts]
         members = self._zipped.members
         check_unpacked(sum(member.file_size for member in members.values()))
-        self._root = _root([path for path in members if not _CLUTTER.search(path)])
+        self._root = _root([path for path in members if not _CLUTTER.search(path)], self._roots)
         # Virtual path -> path in the zip, and what has no virtual path -> why.
         self.files: dict[str, str] = {}
         self.skipped: dict[str, str] = {}
@@ -77,14 +77,16 @@ class Archive:
                 found = IndexLine.model_validate_json(line.removeprefix(codecs.BOM_UTF8))
             except ValidationError as error:
                 raise _damaged(INDEX, f"line {number}: {error.errors()[0]['msg']}") from error
-            if paths.normalise(found.path) != found.path or not _is_mounted(found.path):
-                raise _damaged(INDEX, f"line {number} names no file in /memories/ or /uploads/")
-            yield found
+            if paths.normalise(found.path) == found.path and self._is_mounted(found.path):
+                yield found
+            elif not paths.within(found.path, TEAMS):
+                raise _damaged(INDEX, f"line {number} names no file in {' or '.join(self._roots)}")
 
     def read(self, path: str, limit: int = limits.UPLOAD_BYTES) -> bytes:
         return self._zipped.read(self.files[path], limit)
 
-    def body(self, revision: Revision) -> File | None:
+    def body(self, revision: Revision, *, as_is: bool = False) -> File | None:
+        """A document is left for whoever first reads it."""
         if revision.version is None:
             return None
         path = body_path(revision.version)
@@ -96,7 +98,7 @@ class Archive:
         # As it was stored: not all text that the assistant may write passes for text as bytes.
         text = data.decode("utf-8", "replace")
         is_plain = text.encode() == data and not data.startswith(codecs.BOM_UTF8) and not unstorable(text)
-        return File(text) if is_plain else File.from_bytes(data)
+        return File(text) if is_plain else File("", data) if as_is else File.from_bytes(data)
 
     def _member(self, path: str) -> str:
         return self._root + path
@@ -122,17 +124,30 @@ class Archive:
         listed = {line.path for line in self.index()}
         found: dict[str, str] = {}
         for member in self._zipped.members:
-            path = _mounted(member.removeprefix(self._root))
+            path = self._mounted(member.removeprefix(self._root))
             if (path in listed or not _CLUTTER.search(member)) and found.setdefault(path, member) != member:
                 raise BadArchiveError(path, "is in the archive twice. Remove one.")
-        if not is_export and not any(map(_is_mounted, found)):
-            self.files = _as_uploads(list(found.values()))
+        if not is_export and not any(map(self._is_mounted, found)):
+            self.files = _as_documents(
+                next(m.path for m in self._mounts if m.originals), list(found.values())
+            )
             return
         for path, member in found.items():
-            if _is_mounted(path):
+            if self._is_mounted(path):
                 self.files[path] = member
+            elif paths.within(path, TEAMS):
+                self.skipped[member[1:]] = "belongs to a team, and an import never changes a team's files."
             elif not (is_export and (path == MANIFEST or paths.within(path, HISTORY))):
-                self.skipped[member[1:]] = "is in neither memories/ nor uploads/."
+                self.skipped[member[1:]] = (
+                    f"is in neither {' nor '.join(f'{root[1:]}/' for root in self._roots)}."
+                )
+
+    def _mounted(self, path: str) -> str:
+        top, slash, rest = path[1:].partition("/")
+        return f"/{top.lower()}/{rest}" if slash and f"/{top.lower()}" in self._roots else path
+
+    def _is_mounted(self, path: str) -> bool:
+        return path.startswith(tuple(f"{root}/" for root in self._roots))
 
 
 def check_unpacked(size: int) -> None:
@@ -141,33 +156,24 @@ def check_unpacked(size: int) -> None:
         raise TooLargeError("The archive", f"unpacks to more than the limit of {limit}. Split it.")
 
 
-def _root(members: list[str]) -> str:
+def _root(members: list[str], roots: list[str]) -> str:
     """Zipping a folder puts its name before every path."""
     root = ""
     while len(tops := {path.removeprefix(root)[1:].partition("/")[:2] for path in members}) == 1:
         top, is_folder = tops.pop()
-        if not is_folder or f"/{top}".lower() in (*_MOUNTS, HISTORY):
+        if not is_folder or f"/{top}".lower() in (*roots, HISTORY):
             break
         root += f"/{top}"
     return root
 
 
-def _mounted(path: str) -> str:
-    top, slash, rest = path[1:].partition("/")
-    return f"/{top.lower()}/{rest}" if slash and f"/{top.lower()}" in _MOUNTS else path
-
-
-def _is_mounted(path: str) -> bool:
-    return path.startswith(tuple(f"{mount}/" for mount in _MOUNTS))
-
-
-def _as_uploads(members: list[str]) -> dict[str, str]:
+def _as_documents(root: str, members: list[str]) -> dict[str, str]:
     """A zip with none of our folders is taken for a folder of documents."""
     if not members:
         raise BadArchiveError("The archive", "holds no files.")
     if {"/[Content_Types].xml", "/mimetype"} & set(members):
-        raise BadArchiveError("The archive", "is a document, not an export. Upload it to /uploads/.")
-    return {paths.normalise(Uploads.root + member): member for member in members}
+        raise BadArchiveError("The archive", f"is a document, not an export. Upload it to {root}/.")
+    return {paths.normalise(root + member): member for member in members}
 
 
 def _damaged(path: str, why: str) -> BadArchiveError:

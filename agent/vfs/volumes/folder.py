@@ -1,5 +1,6 @@
 """Plain files in a folder that people may also open in an editor."""
 
+import errno
 import os
 import re
 import shutil
@@ -13,34 +14,35 @@ from pathlib import Path
 
 from agent import limits
 from agent.vfs import paths
-from agent.vfs.backend import Backend
 from agent.vfs.errors import (
     BadPathError,
+    DiskFullError,
     IsFileError,
     IsFolderError,
     NotFoundError,
     TooLargeError,
     UnavailableError,
 )
-from agent.vfs.file import Entry, File
-from agent.vfs.locks import file_lock
-from agent.vfs.volume import Expect, Make, require
+from agent.vfs.file import Edit, Entry, File
+from agent.vfs.storage.locks import file_lock
+from agent.vfs.volumes.base import Expect, Make, Volume, check_room, require
 
 _NAME_BYTES = 255
 # What Finder, vim and Emacs leave beside people's files.
 _LITTER = re.compile(r"\.DS_Store|\..*\.sw[a-p]|\.#.*")
 
 
-class DiskFiles(Backend):
+class Folder(Volume):
     """The lock and half-written files are kept beside the root, where no listing shows them."""
 
-    def __init__(self, root: Callable[[], Path], *, dot_names: bool = True) -> None:
-        self._root = root
+    def __init__(self, root: str, real: Callable[[], Path], *, dot_names: bool = True) -> None:
+        super().__init__(root)
+        self._real = real
         self._dot_names = dot_names
 
     def local(self, path: str) -> Path:
-        root = real = self._root()
-        for name in filter(None, path.split("/")):
+        root = real = self._real()
+        for name in filter(None, paths.below(self.root, path).split("/")):
             if not self._shows(name):
                 raise NotFoundError(path)
             if len(name.encode()) > _NAME_BYTES:
@@ -57,7 +59,7 @@ class DiskFiles(Backend):
             real = self.local(folder)
             if real.is_file():
                 raise IsFileError(folder)
-            return [] if folder == paths.ROOT and not real.exists() else list(self._scan(folder, real))
+            return [] if folder == self.root and not real.exists() else list(self._scan(folder, real))
 
     def walk(self, path: str) -> list[Entry]:
         try:
@@ -72,7 +74,7 @@ class DiskFiles(Backend):
     def load(self, path: str) -> File:
         with _reported(path):
             real = self.local(path)
-            if path == paths.ROOT or real.is_dir():
+            if path == self.root or real.is_dir():
                 raise IsFolderError(path)
             if not real.is_file():
                 raise NotFoundError(path)
@@ -82,29 +84,30 @@ class DiskFiles(Backend):
                 )
             return File.from_bytes(real.read_bytes())
 
-    def change(self, path: str, make: Make, operation: str) -> None:
-        with _reported(path), file_lock(self._root().with_suffix(".lock")):
+    def change(self, path: str, make: Make, operation: str, edit: Edit | None = None) -> File:
+        with _reported(path), file_lock(self._real().with_suffix(".lock")):
             self.check_free(path)
-            self.save(path, make(self.find(path)))
+            self.write(path, file := make(self.find(path)))
+            return file
 
     def remove(self, path: str, expect: Expect | None = None) -> None:
-        with _reported(path), file_lock(self._root().with_suffix(".lock")):
+        with _reported(path), file_lock(self._real().with_suffix(".lock")):
             if expect:
                 require(expect, path, self.load(path).version if self.local(path).is_file() else None)
             self.discard(path)
 
     def check_free(self, path: str) -> None:
-        self.check_room(path, (folder for folder in paths.ancestors(path) if self.local(folder).is_file()))
+        check_room(path, (folder for folder in paths.ancestors(path)[1:] if self.local(folder).is_file()))
         if self.local(path).is_dir():
             raise IsFolderError(path)
 
-    def save(self, path: str, file: File) -> None:
+    def write(self, path: str, file: File) -> None:
         """Whole or not at all, wherever the process is killed."""
         with _reported(path):
             real = self.local(path)
-            self._root().mkdir(parents=True, exist_ok=True, mode=0o700)
+            self._real().mkdir(parents=True, exist_ok=True, mode=0o700)
             real.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self._root().parent, prefix=".writing-") as scratch:
+            with tempfile.TemporaryDirectory(dir=self._real().parent, prefix=".writing-") as scratch:
                 draft = Path(scratch, "file")
                 with draft.open("wb") as stream:
                     stream.write(file.data)
@@ -121,18 +124,23 @@ class DiskFiles(Backend):
                 real.unlink()
         # As on every other mount, a folder lasts as long as it holds something.
         with suppress(OSError):
-            for folder in reversed(paths.ancestors(path)):
+            for folder in reversed(paths.ancestors(path)[1:]):
                 self.local(folder).rmdir()
+
+    def discard_if_empty(self, path: str) -> bool:
+        if is_empty := self.local(path).is_dir() and not self.walk(path):
+            self.discard(path)
+        return is_empty
 
     def unspellable(self) -> Iterator[str]:
         """The files that listings leave out because no virtual path can name them."""
-        root = self._root()
+        root = self._real()
         for real in filter(Path.is_file, root.rglob("*")):
-            path = paths.ROOT + real.relative_to(root).as_posix()
+            path = f"{self.root}/{real.relative_to(root).as_posix()}"
             try:
                 paths.normalise(path)
             except BadPathError:
-                yield os.fsencode(path).decode(errors="backslashreplace")
+                yield path
 
     def _shows(self, name: str) -> bool:
         return self._dot_names or not name.startswith(".")
@@ -144,7 +152,7 @@ class DiskFiles(Backend):
             # Left out: what vanishes meanwhile, and names that no virtual path can spell.
             with suppress(FileNotFoundError, BadPathError):
                 path = paths.normalise(f"{folder}/{item.name}")
-                if item.is_symlink() and not _inside(Path(item), self._root()):
+                if item.is_symlink() and not _inside(Path(item), self._real()):
                     continue
                 if item.is_file() or (item.is_dir() and not deep):
                     yield _entry(path, item.stat())
@@ -178,4 +186,6 @@ def _reported(path: str) -> Iterator[None]:
     except (FileNotFoundError, NotADirectoryError):
         raise NotFoundError(path) from None
     except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise DiskFullError(path) from error
         raise UnavailableError(path, f"could not be used on disk: {error.strerror}.") from error

@@ -1,7 +1,7 @@
 """One writer at a time: in this process, and across processes where there is a way.
 
-Both kinds of outer lock end with their holder, so a killed process blocks nobody, and neither expires, so a
-stalled one loses nothing.
+A lock spares writers the work of settling races; no write depends on it. Both kinds of outer lock end with
+their holder, so a killed process blocks nobody.
 """
 
 import atexit
@@ -9,8 +9,10 @@ import hashlib
 import logging
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -24,31 +26,43 @@ from agent import servers
 from agent.servers.platform import is_embedded
 from agent.settings import Settings
 from agent.vfs.errors import UnavailableError
-from agent.vfs.paths import ROOT
 
 logger = logging.getLogger(__name__)
 
 WAIT_SECONDS = 30.0
 POOL_SIZE = 10
+# How long to wait for the lock database, and then how long to do without it.
+CONNECT_SECONDS, RETRY_SECONDS = 2.0, 10.0
 
 _registry = threading.Lock()
-_turns: "WeakValueDictionary[str, threading.Semaphore]" = WeakValueDictionary()
+_turns: "WeakValueDictionary[object, threading.Semaphore]" = WeakValueDictionary()
+_away_until: dict[str, float] = {}
 _pools: dict[tuple[int, str], ConnectionPool] = {}
 # Asking a connection for its address would take a sixth of every edit's time.
 _addresses: "WeakKeyDictionary[object, str]" = WeakKeyDictionary()
 
 
-def store_lock(settings: Settings, store: BaseStore, user: str) -> AbstractContextManager[None]:
-    """One lock per user rather than per file: folders and the quota are shared between a user's files."""
+@dataclass
+class Lock:
+    # Once it is released: whether it kept out every other process that locks, from start to end.
+    was_held: bool = False
+
+
+def store_lock(settings: Settings, store: BaseStore, owner: str) -> AbstractContextManager[Lock]:
+    """One lock per owner rather than per file: folders and the quota are shared between their files."""
     if url := servers.lock_url(settings) or _postgres_of(store):
-        return _in_turn(user, _advisory(url, user))
-    if any(kind.__name__.endswith("SqliteStore") for kind in type(store).__mro__):
-        return file_lock(settings.data_dir / "locks" / f"{user}.lock")
-    return _in_turn(user, nullcontext())
+        return _in_turn(owner, _advisory(url, owner))
+    if is_sqlite(store):
+        return file_lock(settings.data_dir / "locks" / f"{owner}.lock")
+    return _in_turn(owner, nullcontext(Lock()))
 
 
-def file_lock(path: Path) -> AbstractContextManager[None]:
-    return _in_turn(str(path), _on_disk(path))
+def file_lock(path: Path) -> AbstractContextManager[Lock]:
+    return _in_turn(path, _on_disk(path))
+
+
+def is_sqlite(store: BaseStore) -> bool:
+    return any(kind.__name__.endswith("SqliteStore") for kind in type(store).__mro__)
 
 
 def warn_if_unlocked(settings: Settings) -> None:
@@ -58,8 +72,8 @@ def warn_if_unlocked(settings: Settings) -> None:
         and not (servers.lock_url(settings) or is_embedded())
     ):
         logger.warning(
-            "Memory is locked within this process only. If more than one process serves this store, "
-            "set DEEPSHELF_LOCK_URL to a PostgreSQL database, or their edits can overwrite each other."
+            "There is no lock between processes. No edit is lost, but two approvals of one mail at the same "
+            "moment can send it twice. To rule that out, set DEEPSHELF_LOCK_URL to a PostgreSQL database."
         )
 
 
@@ -67,45 +81,45 @@ def _busy() -> UnavailableError:
     problem = (
         f"is busy: another change has held its lock for {WAIT_SECONDS:g} s. Nothing was changed; try again."
     )
-    return UnavailableError(ROOT, problem)
+    return UnavailableError("Storage", problem)
 
 
 @contextmanager
-def _in_turn(key: str, outer: AbstractContextManager[None]) -> Iterator[None]:
+def _in_turn(key: object, outer: AbstractContextManager[Lock]) -> Iterator[Lock]:
     # Taken first, so that however many writers wait for one key, they use one connection.
     with _registry:
         turn = _turns.setdefault(key, threading.Semaphore())
     if not turn.acquire(timeout=WAIT_SECONDS):
         raise _busy()
     try:
-        with outer:
-            yield
+        with outer as lock:
+            yield lock
     finally:
         turn.release()
 
 
 @contextmanager
-def _on_disk(path: Path) -> Iterator[None]:
+def _on_disk(path: Path) -> Iterator[Lock]:
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     try:
         held = filelock.FileLock(path).acquire(timeout=WAIT_SECONDS, poll_interval=0.005)
     except filelock.Timeout:
         raise _busy() from None
     with held:
-        yield
+        yield Lock(was_held=True)
 
 
 @contextmanager
-def _advisory(url: str, key: str) -> Iterator[None]:
-    pool = _pool(url)
-    connection = _acquire(pool, key)
+def _advisory(url: str, key: str) -> Iterator[Lock]:
+    pool, lock = _pool(url), Lock()
+    connection = _acquire(pool, url, key) if time.monotonic() >= _away_until.get(url, 0) else None
     try:
-        yield
+        yield lock
     finally:
-        _release(pool, connection)
+        lock.was_held = connection is not None and _release(pool, connection)
 
 
-def _acquire(pool: ConnectionPool, key: str) -> psycopg.Connection:
+def _acquire(pool: ConnectionPool, url: str, key: str) -> psycopg.Connection | None:
     number = int.from_bytes(hashlib.sha256(f"deepshelf:{key}".encode()).digest()[:8], signed=True)
     # A transaction's lock, since a session's does not survive a pooler such as PgBouncer.
     statement = (
@@ -115,7 +129,7 @@ def _acquire(pool: ConnectionPool, key: str) -> psycopg.Connection:
     # After a database restart every pooled connection fails once.
     for _ in range(POOL_SIZE + 1):
         try:
-            connection = pool.getconn(timeout=WAIT_SECONDS)
+            connection = pool.getconn(timeout=CONNECT_SECONDS)
         except PoolTimeout:
             break
         try:
@@ -128,19 +142,21 @@ def _acquire(pool: ConnectionPool, key: str) -> psycopg.Connection:
                 raise
         else:
             return connection
-    problem = (
-        "cannot be locked: no connection to the lock database (DEEPSHELF_LOCK_URL). Nothing was changed."
-    )
-    raise UnavailableError(ROOT, problem)
+    logger.warning("The lock database gives no connection, so writes go on without a lock for now.")
+    _away_until[url] = time.monotonic() + RETRY_SECONDS
+    return None
 
 
-def _release(pool: ConnectionPool, connection: psycopg.Connection) -> None:
+def _release(pool: ConnectionPool, connection: psycopg.Connection) -> bool:
+    """Whether the connection, and so the lock, lasted."""
     try:
         connection.rollback()
     except psycopg.OperationalError:
         logger.warning("A connection to the lock database was lost; its lock went with it.")
+        return False
     finally:
         pool.putconn(connection)
+    return True
 
 
 def _pool(url: str) -> ConnectionPool:

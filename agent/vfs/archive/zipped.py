@@ -11,16 +11,12 @@ from typing import IO, Any
 from agent import limits
 from agent.documents.zip_names import zip_names
 from agent.vfs import paths
-from agent.vfs.errors import FileError, TooLargeError
+from agent.vfs.errors import BadArchiveError, TooLargeError
 
 _ENCRYPTED = 0x1
 # zipfile holds the whole table of contents in memory. This is room for over a million names.
 _CONTENTS_BYTES = 128 * limits.MB
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError, OverflowError)
-
-
-class BadArchiveError(FileError):
-    pass
 
 
 class Zipped:

@@ -10,23 +10,34 @@ from langchain.agents.middleware import AgentState
 from langgraph.channels.delta import DeltaChannel
 
 from agent.vfs import paths
-from agent.vfs.backend import Backend
 from agent.vfs.errors import BadPathError, IsFolderError, NotFoundError
-from agent.vfs.file import Entry, File, now
+from agent.vfs.file import Edit, Entry, File, now
 from agent.vfs.scope import in_run
-from agent.vfs.volume import Expect, Make, require
+from agent.vfs.volumes.base import Expect, Make, Volume, check_room, require
 
 
-class StateFiles(Backend, StateBackend):
+class _Channel(StateBackend):
+    """The run's `files`, as deepagents reaches them."""
+
+    def files(self) -> dict[str, Any]:
+        return self._read_files()
+
+    def update(self, changes: dict[str, Any]) -> None:
+        self._send_files_update(changes)
+
+
+class ThreadFiles(Volume):
     """The part of the `files` channel below `root`, or of a `snapshot` of it, which is changed in place."""
 
+    in_state = True
+
     def __init__(self, root: str, snapshot: dict[str, Any] | None) -> None:
-        self._root = root
+        super().__init__(root)
         self._snapshot = snapshot
 
     def walk(self, path: str) -> list[Entry]:
         return [
-            Entry(name, False, len(File.from_record(record).data), _modified_at(record))
+            Entry(name, False, _size(record), _modified_at(record))
             for name, (_, record) in self._files().items()
             if paths.within(name, path)
         ]
@@ -35,17 +46,19 @@ class StateFiles(Backend, StateBackend):
         files = self._files()
         if path in files:
             return File.from_record(files[path][1])
-        is_folder = path == paths.ROOT or any(paths.within(name, path) for name in files)
+        is_folder = path == self.root or any(paths.within(name, path) for name in files)
         raise IsFolderError(path) if is_folder else NotFoundError(path)
 
-    def change(self, path: str, make: Make, operation: str) -> None:
+    def change(self, path: str, make: Make, operation: str, edit: Edit | None = None) -> File:
         files = self._files()
         if path in files:
             key, current = files[path][0], File.from_record(files[path][1])
         else:
-            self.check_room(path, files)
-            key, current = paths.join(self._root, path), None
-        self._update(path, {key: make(current).record(current, now())})
+            check_room(path, files)
+            key, current = path, None
+        file = make(current)
+        self._update(path, {key: file.record(current.created_at if current else None, now())})
+        return file
 
     def remove(self, path: str, expect: Expect | None = None) -> None:
         files = self._files()
@@ -57,20 +70,20 @@ class StateFiles(Backend, StateBackend):
 
     def _files(self) -> dict[str, tuple[str, object]]:
         """Path -> key and record. Run input can put any key into the state."""
-        state = self._snapshot if self._snapshot is not None else self._read_files() if in_run() else {}
+        state = self._snapshot if self._snapshot is not None else _Channel().files() if in_run() else {}
         files = {}
         for key, record in state.items():
             with suppress(BadPathError):
                 path = paths.normalise(str(key))
-                if path != self._root and paths.within(path, self._root):
-                    files[paths.below(self._root, path)] = (key, record)
+                if path != self.root and paths.within(path, self.root):
+                    files[path] = (key, record)
         return files
 
     def _update(self, path: str, changes: dict[str, Any]) -> None:
         if self._snapshot is None:
             if not in_run():
                 raise BadPathError(path, "belongs to a thread. Use it in a run, or give the thread's files.")
-            self._send_files_update(changes)
+            _Channel().update(changes)
             return
         for key, record in changes.items():
             if record is None:
@@ -103,6 +116,16 @@ def difference(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str,
     """The update that turns one `files` state into the other, and touches nothing else."""
     changed = {key: record for key, record in after.items() if before.get(key) != record}
     return changed | dict.fromkeys(before.keys() - after.keys())
+
+
+def _size(record: object) -> int:
+    if (
+        isinstance(record, Mapping)
+        and record.get("encoding") == "base64"
+        and isinstance(record.get("content"), str)
+    ):
+        return len(record["content"].rstrip("=")) * 3 // 4
+    return File.from_record(record).size
 
 
 def _modified_at(record: object) -> str:

@@ -1,0 +1,37 @@
+"""`move`."""
+
+from collections.abc import Callable
+
+from agent.tools import sharing
+from agent.tools.declaration import Arguments, Setup, Tool
+from agent.vfs.filesystem import Filesystem
+
+_PATHS = ("source", "destination")
+
+
+def _make(setup: Setup) -> Callable[..., str]:
+    def move(source: str, destination: str) -> str:
+        moved = setup.filesystem.move(source, destination)
+        return f"Moved {source} to {destination}" + ("." if source in moved else f", {len(moved):,} files.")
+
+    return move
+
+
+def _describe(filesystem: Filesystem, arguments: Arguments) -> str:
+    moves, here, there = filesystem.plan_move(*(arguments[name] for name in _PATHS))
+    parts = ["Move these shared files?", sharing.listed([f"{old} → {new}" for old, new in moves.items()])]
+    if len(moves) == 1 and here.path != there.path:
+        [(old, new)] = moves.items()
+        parts.append(sharing.difference(new, None, filesystem.load(old).text))
+    return "\n\n".join(parts)
+
+
+TOOL = Tool(
+    name="move",
+    description="Move or rename a file or folder, also within /uploads. `destination` is its full new path.",
+    make=_make,
+    changes=_PATHS,
+    action="move",
+    pause=sharing.pause_if_shared(_PATHS, _describe),
+    for_subagents=False,
+)

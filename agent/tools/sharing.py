@@ -1,0 +1,45 @@
+"""The pause before the assistant changes files that other people use, with the difference that it makes."""
+
+from collections.abc import Callable
+from difflib import unified_diff
+from itertools import islice
+
+from agent.tools.declaration import Arguments, Pause, paths_in
+from agent.vfs.actor import Actor, Role, acting
+from agent.vfs.file import File
+from agent.vfs.filesystem import Filesystem
+
+_SHOWN_LINES = 400
+
+Describe = Callable[[Filesystem, Arguments], str]
+
+
+def pause_if_shared(names: tuple[str, ...], describe: Describe) -> Pause:
+    """`describe` raises `FileError` for a call that is bound to fail."""
+
+    def when(filesystem: Filesystem, arguments: Arguments) -> bool:
+        return any(map(filesystem.needs_approval, paths_in(arguments, names)))
+
+    def as_if_approved(filesystem: Filesystem, arguments: Arguments) -> str:
+        with acting(Actor(Role.ASSISTANT, filesystem.scope.actor.rules, paths_in(arguments, names))):
+            return describe(filesystem, arguments)
+
+    return Pause(as_if_approved, when, as_if_approved)
+
+
+def change_of(filesystem: Filesystem, path: str, new: Callable[[File | None], str]) -> str:
+    filesystem.to_change(path, "write")
+    current = filesystem.find(path)
+    question = f"{'Change' if current else 'Create'} the shared file {path}?"
+    return f"{question}\n\n{difference(path, current, new(current))}"
+
+
+def difference(path: str, old: File | None, new: str) -> str:
+    lines = unified_diff(old.text.splitlines() if old else [], new.splitlines(), path, path, n=2, lineterm="")
+    shown, more = list(islice(lines, _SHOWN_LINES)), sum(1 for _ in lines)
+    return "\n".join([*shown, *([f"… and {more:,} more lines"] if more else [])])
+
+
+def listed(lines: list[str]) -> str:
+    more = [f"… and {len(lines) - _SHOWN_LINES:,} more files"] if lines[_SHOWN_LINES:] else []
+    return "\n".join([*lines[:_SHOWN_LINES], *more])

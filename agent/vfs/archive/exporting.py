@@ -1,0 +1,67 @@
+"""Writes the archive, one revision at a time."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from tempfile import TemporaryFile
+from typing import IO
+
+from agent import limits
+from agent.vfs.archive import layout
+from agent.vfs.archive.layout import IndexLine
+from agent.vfs.errors import NotFoundError
+from agent.vfs.file import now
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.volumes.stored import StoredFiles
+
+
+def export_archive(filesystem: Filesystem, stream: IO[bytes]) -> None:
+    """Takes no lock for the whole: each file is as it was at one moment, together with its history."""
+    left_out, written = filesystem.adopt().skipped, set[str]()
+    manifest = {"application": layout.APPLICATION, "format": layout.FORMAT, "exported_at": now()}
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as zipped, TemporaryFile() as index:
+        described = json.dumps(manifest | {"left_out": left_out}, indent=2)
+        zipped.writestr(_member(layout.MANIFEST, now()), described)
+        for root, volume in filesystem.stored().items():
+            # A document is large and seldom edited in the zip, so its current bytes are not written twice.
+            is_once = filesystem.table[root].limit != limits.FILE_BYTES
+            for line in _export(volume, zipped, written, is_once=is_once):
+                index.write(line.model_dump_json(exclude_defaults=True).encode() + b"\n")
+        member = _member(layout.INDEX, now())
+        member.file_size = index.tell()
+        index.seek(0)
+        with zipped.open(member, "w") as target:
+            target.writelines(index)
+
+
+def _export(
+    volume: StoredFiles, zipped: zipfile.ZipFile, written: set[str], *, is_once: bool
+) -> Iterator[IndexLine]:
+    revisions = volume.revisions
+    for path in sorted(
+        {*(entry.path for entry in volume.walk(volume.root)), *revisions.deleted(volume.root)}
+    ):
+        line, kept = [], []
+        # What is written or forgotten meanwhile can take a revision away.
+        with suppress(NotFoundError):
+            line = revisions.line(path)
+        for entry in line:
+            with suppress(NotFoundError):
+                data = revisions.data_of(entry)
+                if entry.version and entry is line[-1]:
+                    zipped.writestr(_member(path, entry.at), data)
+                if entry.version and entry.version not in written and not (is_once and entry is line[-1]):
+                    written.add(entry.version)
+                    zipped.writestr(_member(layout.body_path(entry.version), entry.at), data)
+                kept.append(entry.revision())
+        if kept:
+            yield IndexLine.model_construct(path=path, revisions=kept)
+
+
+def _member(path: str, at: str) -> zipfile.ZipInfo:
+    time = datetime.fromisoformat(at).timetuple()[:6]
+    member = zipfile.ZipInfo(path[1:], time if 1980 <= time[0] <= 2107 else (1980, 1, 1, 0, 0, 0))
+    member.compress_type = zipfile.ZIP_DEFLATED
+    return member

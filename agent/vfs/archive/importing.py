@@ -1,0 +1,180 @@
+"""Reads an archive in: once as a rehearsal, so that a bad one changes nothing, and then for good."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import PurePosixPath
+from typing import IO
+
+from agent import limits
+from agent.vfs import content, paths
+from agent.vfs.archive import layout
+from agent.vfs.archive.layout import Archive
+from agent.vfs.errors import BadArchiveError, IsFolderError
+from agent.vfs.file import File, Revision, digest, now
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.mount import Mount
+from agent.vfs.storage.listing import Listing, keys_to_change
+from agent.vfs.storage.retention import KEPT
+from agent.vfs.storage.transaction import USAGE
+from agent.vfs.tree import check_size
+
+# A revision, and how to get its content. One is in memory at a time.
+Coming = tuple[Revision, Callable[[], File | None]]
+
+
+@dataclass
+class Report:
+    imported: list[str] = field(default_factory=list)
+    unchanged: int = 0
+    replaced: list[str] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+def import_archive(filesystem: Filesystem, stream: IO[bytes]) -> Report:
+    """Adds to what is there and deletes nothing. If it is cut short, importing again finishes it."""
+    archive = Archive(
+        stream, [mount for mount in filesystem.table.values() if mount.owner == "user" and mount.history]
+    )
+    filesystem.adopt()
+    planned = _Import(filesystem, archive, rehearsing=True).run()
+    return _Import(filesystem, archive, rehearsing=False).run() if planned.imported else planned
+
+
+class _Import:
+    """One pass over an archive. A rehearsal reads and decides all the same, on listings never committed."""
+
+    def __init__(self, filesystem: Filesystem, archive: Archive, *, rehearsing: bool) -> None:
+        self._filesystem, self._archive, self._rehearsing = filesystem, archive, rehearsing
+        self._report = Report(skipped=dict(archive.skipped))
+        self._unpacked = 0
+        self._volumes = filesystem.stored()
+        # Mounts on one storage share a quota.
+        storages = {volume.storage for volume in self._volumes.values()}
+        self._plans = {storage: storage().reading([USAGE]) for storage in storages}
+
+    def run(self) -> Report:
+        done = set()
+        for line in self._archive.index():
+            if line.path in done:
+                raise BadArchiveError(layout.INDEX, f"names {line.path} twice. Export again.")
+            done.add(line.path)
+            self._one(line.path, line.revisions)
+        for path in sorted(self._archive.files.keys() - done):
+            self._one(path, [])
+        return self._report
+
+    def _one(self, path: str, revisions: list[Revision]) -> None:
+        was_deleted = bool(revisions) and revisions[-1].version is None
+        if path not in self._archive.files and not was_deleted:
+            self._report.skipped[path] = "was taken out of the archive after the export."
+            return
+        # The zip's own sizes are not enough: any number of revisions can name one body.
+        self._unpacked += sum(revision.size for revision in revisions)
+        layout.check_unpacked(self._unpacked)
+        mount = self._filesystem.table[paths.top(path)]
+        (self._original if mount.originals else self._merged)(mount, path, revisions)
+
+    def _merged(self, mount: Mount, path: str, revisions: list[Revision]) -> None:
+        """The archive's history goes on top of the one that is here."""
+        here = self._history(path)
+        current = here[0].version if here else None
+        new: list[Coming] = [(each, partial(self._archive.body, each)) for each in _missing(revisions, here)]
+        if (edited := self._edited(mount, path, revisions)) and (new or not _has_edit(here, edited)):
+            new.append(_coming("adopt", "external", edited))
+        if not new:
+            self._report.unchanged += 1
+            return
+        if current and new[-1][0].version is None:
+            # The history of a deletion elsewhere must not delete what is here.
+            new.append(_coming("restore", "user", self._filesystem.revision(path, here[0].id)))
+        if here and not _overlap(revisions, here[:1]) and len(new) > (room := max(KEPT - len(here), 2)):
+            self._report.skipped[path] = f"has {len(new) - room} old revisions more than there is room for."
+            new = new[-room:]
+        if current and new[-1][0].version not in (None, current):
+            self._report.replaced.append(path)
+        self._take(path, new)
+
+    def _original(self, mount: Mount, path: str, revisions: list[Revision]) -> None:
+        """A document never takes another's place: both are kept. The same bytes always get the same name."""
+        data = self._archive.read(path) if path in self._archive.files else None
+        version, target = data if data is None else digest(data), path
+        if version and self._planned(path).version(path) not in (None, version):
+            name = PurePosixPath(path)
+            target = paths.normalise(str(name.with_stem(f"{name.stem} (imported {version[:8]})")))
+        there, here = self._planned(target).version(target), self._history(target)
+        if (version and there == version) or (not version and here):
+            self._report.unchanged += 1
+            return
+        if there:
+            raise BadArchiveError(path, f"differs from both that file and {target} here. Rename one.")
+        is_own = bool(revisions) and revisions[-1].version == version
+        earlier = _missing(revisions if version is None else revisions[:-1], here)
+        new: list[Coming] = [(each, partial(self._archive.body, each, as_is=True)) for each in earlier]
+        if data is not None:
+            file = File("", data)
+            revision = revisions[-1] if is_own and not here else _coming("write", "user", file)[0]
+            new.append(
+                (revision, lambda: file if self._rehearsing else content.readable(target, file, as_is=True))
+            )
+        if target != path:
+            self._report.renamed[path] = target
+        self._take(target, new)
+
+    def _edited(self, mount: Mount, path: str, revisions: list[Revision]) -> File | None:
+        """The file, if a person added or changed it. It is taken in as a PUT would take it."""
+        if path not in self._archive.files:
+            return None
+        if revisions and digest(self._archive.read(path)) == revisions[-1].version:
+            return None
+        file = content.from_bytes(
+            path, self._archive.read(path, mount.limit or limits.UPLOAD_BYTES), as_is=False
+        )
+        check_size(mount, path, file.size)
+        return replace(file, note=None, note_code=None) if file.is_plain else file
+
+    def _take(self, path: str, new: list[Coming]) -> None:
+        self._report.imported.append(path)
+        newest, listing = new[-1][0], self._planned(path)
+        if self._rehearsing:
+            for _, load in new:
+                load()
+            # This also refuses a name that the disk cannot hold.
+            if (local := self._filesystem.local(path)) and local.is_dir() and newest.version:
+                raise IsFolderError(path, "is a file in the archive and a folder here. Rename one.")
+        if newest.version:
+            listing.check(path, newest.size)
+            listing.put(path, {"kind": "file", "size": newest.size, "version": newest.version})
+        if not self._rehearsing:
+            self._volumes[paths.top(path)].revisions.take_in(path, new)
+
+    def _history(self, path: str) -> list[Revision]:
+        line = self._volumes[paths.top(path)].revisions.line(path)
+        return [entry.revision() for entry in reversed(line)]
+
+    def _planned(self, path: str) -> Listing:
+        plan = self._plans[self._volumes[paths.top(path)].storage]
+        plan.fetch(keys_to_change([path]))
+        return Listing(plan)
+
+
+def _overlap(revisions: list[Revision], here: list[Revision]) -> int:
+    """How many of an archive's revisions there are up to the last one that is also here."""
+    have = {(each.at, each.version) for each in here}
+    return max((n for n, each in enumerate(revisions, start=1) if (each.at, each.version) in have), default=0)
+
+
+def _missing(revisions: list[Revision], here: list[Revision]) -> list[Revision]:
+    """Not those before the overlap: they have aged out here, and would put an old text on top."""
+    return revisions[_overlap(revisions, here) :]
+
+
+def _has_edit(here: list[Revision], file: File) -> bool:
+    """Whether it is the current text, or an earlier import brought it."""
+    versions = [each.version for n, each in enumerate(here) if n == 0 or each.author == "external"]
+    return file.version in versions
+
+
+def _coming(operation: str, author: str, file: File) -> Coming:
+    return Revision(0, now(), author, None, operation, file.size, file.version), lambda: file

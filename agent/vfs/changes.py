@@ -1,0 +1,146 @@
+"""All that one turn or request did to files with a history, and how to take it back."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from agent.vfs.actor import acting
+from agent.vfs.errors import InTheWayError, IsFolderError, NotFoundError
+from agent.vfs.file import File, now
+from agent.vfs.storage.log import LogEntry
+from agent.vfs.storage.transaction import new_token
+from agent.vfs.tree import Tree
+from agent.vfs.volumes.base import Expect
+from agent.vfs.volumes.stored import StoredFiles
+
+
+@dataclass(frozen=True)
+class Change:
+    id: str
+    at: str
+    author: str
+    thread_id: str | None
+    paths: list[str]
+    name: str | None = None  # the person, if it touched a team's files
+    message_id: str | None = None  # the user's message that began the turn
+    undoes: str | None = None
+    undone: bool = False
+
+
+def latest(tree: Tree, volumes: Iterable[StoredFiles], thread_id: str | None, limit: int) -> list[Change]:
+    entries: list[LogEntry] = []
+    for volume in volumes:
+        found: list[LogEntry] = []
+        for page in (
+            [volume.revisions.tagged(thread_id=thread_id)] if thread_id else volume.revisions.latest()
+        ):
+            found += page
+            # One more than asked for, so that the last one is whole.
+            if len({entry.change for entry in found} - {None}) > limit:
+                break
+        entries += found + (volume.revisions.tagged(kind="undo") if thread_id else [])
+    grouped = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.at, reverse=True):
+        if entry.change and tree.may_read(entry.was or entry.path):
+            grouped[entry.change].append(entry)
+    changes, undone = [], set[str | None]()
+    for id_, own in grouped.items():
+        if id_ not in undone:
+            undone.add(own[0].undoes)
+        if thread_id in (None, own[0].thread_id):
+            changes.append(replace(_change(id_, own), undone=id_ in undone))
+    return changes[:limit]
+
+
+def undo(tree: Tree, volumes: Mapping[str, StoredFiles], change: str) -> Change:
+    made, kept = _entries(volumes.values() if change.replace("-", "").isalnum() else (), change)
+    if not made:
+        raise NotFoundError(f"The change {change[:80]!r}", "was not found. It may have left the history.")
+    # What each path had before the change, and after it.
+    steps = {
+        path: (own[0].base, own[-1].version) for path, own in made.items() if own[0].base != own[-1].version
+    }
+    for path in steps:
+        tree.to_change(path, "write")
+    interleaved = {path for path, own in made.items() if any(a.version != b.base for a, b in pairwise(own))}
+    if later := [
+        path for path, (_, after) in steps.items() if path in interleaved or _version(tree, path) != after
+    ]:
+        raise InTheWayError(
+            sorted(later), "changed again since then, so nothing was undone. Undo that first."
+        )
+    if lost := [path for path, (before, _) in steps.items() if before and before not in kept]:
+        raise InTheWayError(
+            sorted(lost), "no longer has the earlier text in its history, so nothing was undone."
+        )
+    actor = replace(tree.scope.actor, change=new_token(), undoes=change)
+    with acting(actor):
+        _revert(tree, steps, _moves(made, steps), kept)
+    return Change(
+        actor.change or "", now(), tree.scope.author, tree.scope.thread_id, sorted(steps), undoes=change
+    )
+
+
+Steps = Mapping[str, tuple[str | None, str | None]]
+Kept = dict[str, tuple[StoredFiles, LogEntry]]
+
+
+def _entries(volumes: Iterable[StoredFiles], change: str) -> tuple[dict[str, list[LogEntry]], Kept]:
+    """The change's entries by the path that each had then, and all versions in those files' histories."""
+    made: dict[str, dict[object, LogEntry]] = defaultdict(dict)
+    kept: Kept = {}
+    for volume in volumes:
+        for path in {entry.path for entry in volume.revisions.tagged(change=change)}:
+            for entry in volume.revisions.line(path):
+                if entry.version:
+                    kept[entry.version] = (volume, entry)
+                if entry.change == change:
+                    made[entry.was or path][entry.at, entry.operation, entry.version] = entry
+    return {path: sorted(own.values(), key=lambda entry: entry.at) for path, own in made.items()}, kept
+
+
+def _moves(made: Mapping[str, list[LogEntry]], steps: Steps) -> dict[str, str]:
+    """Files that were only moved go back the same way, with their history."""
+    moved = {path: step for path, step in steps.items() if all(e.operation == "move" for e in made[path])}
+    left = defaultdict(list)
+    for path, (before, after) in sorted(moved.items(), reverse=True):
+        if after is None:
+            left[before].append(path)
+    arrived = ((path, after) for path, (before, after) in sorted(moved.items()) if before is None)
+    return {path: left[version].pop() for path, version in arrived if left[version]}
+
+
+def _revert(tree: Tree, steps: Steps, moves: Mapping[str, str], kept: Kept) -> None:
+    """Deletions come first: they may be in the way of the rest."""
+    rest = {path: step for path, step in steps.items() if path not in {*moves, *moves.values()}}
+    for path, (before, after) in rest.items():
+        if before is None:
+            tree.remove(path, _is(after))
+    for source, destination in moves.items():
+        tree.move(source, destination)
+    for path, (before, after) in rest.items():
+        if before and (file := _file(*kept[before])):
+            tree.mount_of(path).volume.save(path, file, _is(after), "restore")
+
+
+def _file(volume: StoredFiles, entry: LogEntry) -> File | None:
+    return volume.revisions.file(entry.path, entry.id)
+
+
+def _is(version: str | None) -> Expect:
+    return lambda found: found == version
+
+
+def _version(tree: Tree, path: str) -> str | None:
+    try:
+        file = tree.mount_of(path).volume.find(path)
+    except IsFolderError:
+        return None
+    return file.version if file else None
+
+
+def _change(id_: str, entries: list[LogEntry]) -> Change:
+    last, name = entries[0], next((entry.name for entry in entries if entry.name), None)
+    touched = sorted({entry.was or entry.path for entry in entries})
+    return Change(id_, last.at, last.author, last.thread_id, touched, name, last.message_id, last.undoes)

@@ -1,0 +1,110 @@
+"""How bytes and written text become a file, the same on every mount."""
+
+import threading
+from collections import OrderedDict
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from agent.documents import DocumentTooLargeError, extract, writing
+from agent.text import unstorable
+from agent.vfs import matching
+from agent.vfs.errors import BadContentError, TooLargeError
+from agent.vfs.file import Edit, File
+
+_CACHED_CHARS = 20_000_000
+
+_lock = threading.Lock()
+# Documents on mounts that keep only bytes, by name and version.
+_cache: OrderedDict[tuple[str, str], File] = OrderedDict()
+
+
+def from_text(path: str, text: str) -> File:
+    """The name says the format: text for a .docx becomes a Word file that remembers it."""
+    if reason := unstorable(text):
+        raise BadContentError(path, f"was not changed: {reason}")
+    try:
+        return File(text, writing.render(_name(path), text), is_read=True)
+    except writing.UnwritableError as error:
+        raise BadContentError(path, f"was not written. {error}") from error
+
+
+def from_bytes(path: str, data: bytes, *, as_is: bool) -> File:
+    """Text is taken as if it had been written, unless it is to stay `as_is`. Other bytes always do."""
+    if as_is or (given := File.from_bytes(data)).problem:
+        return _document(path, data)
+    file = from_text(path, given.text) if writing.is_rendered(_name(path)) else File(given.text, is_read=True)
+    return replace(file, note=given.note, note_code=given.note_code)
+
+
+def readable(path: str, file: File, *, as_is: bool = False) -> File:
+    """The file with its text, if it is a document that nobody has read yet."""
+    if file.is_read or not (file.problem or as_is):
+        return file
+    key = (_name(path), file.version)
+    with _lock:
+        known = _cache.get(key)
+    if known is None:
+        try:
+            known = replace(_document(path, file.data), raw=None)
+        except TooLargeError as error:
+            known = File("", problem=str(error.__cause__), problem_code=error.code, is_read=True)
+        _remember(key, known)
+    return replace(known, raw=None if known.text.encode() == file.data else file.data)
+
+
+def edited(path: str, file: File, edit: Edit) -> tuple[File, int]:
+    """The new file, and how many places were changed."""
+    file = readable(path, file)
+    refuse_document(path, file)
+    text, count = matching.replace(path, text_of(path, file), *edit)
+    return from_text(path, text), count
+
+
+def refuse_document(path: str, file: File) -> None:
+    if file.is_extracted:
+        problem = "is the user's own document, and rewriting it from its text would lose the rest. "
+        raise BadContentError(path, problem + "Write a new file under another name.")
+
+
+def refuse_new_format(old: str, new: str) -> None:
+    """A new name does not make Markdown a Word file."""
+    is_known = _ending(old) in (".md", ".txt", ".csv", ".tsv") or writing.is_rendered(_name(old))
+    if is_known and writing.is_rendered(_name(new)) and _ending(old) != _ending(new):
+        raise BadContentError(new, "names another format, and a move converts nothing. Write its text there.")
+
+
+def text_of(path: str, file: File) -> str:
+    if file.problem or file.image_type:
+        raise BadContentError(path, f"has no text to show: {file.problem or 'it is a picture.'}")
+    return file.text
+
+
+def drop_cache() -> None:
+    with _lock:
+        _cache.clear()
+
+
+def _document(path: str, data: bytes) -> File:
+    if writing.is_rendered(_name(path)) and (source := writing.source_of(data)) is not None:
+        return File(source, data, is_read=True)
+    try:
+        found = extract(_name(path), data)
+    except DocumentTooLargeError as error:
+        raise TooLargeError(path, f"was refused: {error}") from error
+    is_plain = not (found.problem or found.image_type) and found.text.encode() == data
+    return File(**vars(found), raw=None if is_plain else data, is_read=True, is_extracted=not is_plain)
+
+
+def _remember(key: tuple[str, str], file: File) -> None:
+    with _lock:
+        _cache[key] = file
+        while len(_cache) > 500 or sum(len(each.text) for each in _cache.values()) > _CACHED_CHARS:
+            _cache.popitem(last=False)
+
+
+def _ending(path: str) -> str:
+    return PurePosixPath(path).suffix.lower()
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]

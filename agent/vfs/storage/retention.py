@@ -1,0 +1,104 @@
+"""What leaves a history: by age, by size, or because the user forgets it."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from agent import limits
+from agent.vfs.storage import bodies
+from agent.vfs.storage.history import numbered_log, read_log, relist
+from agent.vfs.storage.listing import Listing
+from agent.vfs.storage.log import LOG, Log, LogEntry, log_key, tag_of
+from agent.vfs.storage.records import batches
+from agent.vfs.storage.store import StoreRecords
+from agent.vfs.storage.transaction import LISTING, Transaction, new_token
+
+KEPT = 250
+DELETED_FILES_KEPT = 10_000
+# Pruning reads the whole log, so it waits until there is this much to do.
+_SLACK = 25
+
+
+def prune_if_due(transaction: Transaction, path: str) -> None:
+    """The revision before the current one always stays, so that the latest change can be undone."""
+    record = Listing(transaction).record(path) or {}
+    if record.get("count", 0) > KEPT + _SLACK or record.get("past", 0) > limits.FILE_HISTORY_BYTES:
+        prune(transaction, path, KEPT, limits.FILE_HISTORY_BYTES * 3 // 4, at_least=2)
+
+
+def prune(transaction: Transaction, path: str, count: int, room: int, at_least: int = 1) -> None:
+    log = numbered_log(transaction, path)
+    if log.head is None or log.unmerged():
+        return
+    spared = [entry for entry in log.line[-count:] if entry.from_format_1]
+    latest = [entry for entry in log.line[-count:] if not entry.from_format_1]
+    while len(latest) > at_least and log.past_bytes(latest) > room:
+        del latest[0]
+    floor = (latest or spared)[0].id
+    keys, origins = ({getattr(entry, name) for entry in spared + latest} for name in ("key", "origin"))
+    old = [entry for entry in log.entries if entry.id < floor and entry.key not in keys]
+    drop(transaction, log, [entry for entry in old if not (entry.is_first and entry.origin in origins)])
+    _drop_staged(transaction, log, before=datetime.now(UTC) - timedelta(days=1))
+    relist(transaction, path)
+
+
+def leave_only_move(transaction: Transaction, path: str) -> None:
+    """Drops the revisions that went along with the file."""
+    log = numbered_log(transaction, path)
+    if log.head and log.head.operation == "move" and not log.unmerged():
+        drop(transaction, log, [entry for entry in log.entries if entry.token != log.head.token])
+        relist(transaction, path)
+
+
+def forget(transaction: Transaction, path: str) -> None:
+    """Leaves one mark, with no name or text: it outlaws what stalled writers bring, and keeps ids unique."""
+    log = read_log(transaction, path)
+    drop(transaction, log, [*log.entries, *log.dead])
+    _drop_staged(transaction, log, before=datetime.max.replace(tzinfo=UTC))
+    for key in log.keys:
+        transaction.set(key, None)
+    life = f"{int(log.life[:8] or 0) + 1:08}{new_token()}"
+    transaction.set(log_key(path, life), {"file": tag_of(path), "forgotten": life, "last_id": log.last_id})
+    relist(transaction, path, show=True)
+
+
+def clear(records: StoreRecords) -> None:
+    """Removes all that is left of an owner."""
+    with records.lock():
+        small = [(f"{LOG}/{key[:2]}", key) for key in records.find(LOG, {})]
+        for batch in batches([*small, *((LISTING, key) for key in records.find(LISTING, {}))], 1000):
+            records.put(dict.fromkeys(batch))
+        records.clear()
+
+
+def drop(transaction: Transaction, log: Log, doomed: Sequence[LogEntry]) -> None:
+    gone = {entry.key for entry in doomed}
+    needed = {key for entry in log.entries if entry.key not in gone for key in bodies.keys_of(entry.body)}
+    for entry in doomed:
+        for key in {entry.key, *bodies.keys_of(entry.body)} - needed:
+            transaction.set(key, None)
+        transaction.touched.append(entry.path)
+
+
+def make_room(transaction: Transaction) -> None:
+    """Holds an owner to the limits on history, oldest first: a tenth more than needed, so that it is rare."""
+    if transaction.usage["deleted"] > DELETED_FILES_KEPT:
+        deleted = Listing(transaction).deleted()
+        newest_first = sorted(deleted, key=lambda path: deleted[path]["modified_at"], reverse=True)
+        for path in newest_first[DELETED_FILES_KEPT * 9 // 10 :]:
+            if (Listing(transaction).record(path) or {}).get("kind") == "deleted":
+                forget(transaction, path)
+                transaction.commit()
+    if transaction.usage["past"] > limits.HISTORY_BYTES:
+        found = transaction.find(LISTING).items()
+        for _, path in sorted((r["modified_at"], key) for key, r in found if key[0] == "/" and r.get("past")):
+            if transaction.usage["past"] <= limits.HISTORY_BYTES * 9 // 10:
+                return
+            prune(transaction, path, KEPT, 0)
+            transaction.commit()
+
+
+def _drop_staged(transaction: Transaction, log: Log, before: datetime) -> None:
+    for note, record in log.staged.items():
+        if datetime.fromisoformat(record["at"]) < before:
+            for key in (note, *bodies.keys_of(record["staged"])):
+                transaction.set(key, None)

@@ -1,0 +1,134 @@
+"""Reading and writing one owner's files, so that no write is lost, with or without a lock."""
+
+import random
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+
+from agent.vfs import paths
+from agent.vfs.errors import FileError, NotFoundError, UnavailableError
+from agent.vfs.storage import races, retention
+from agent.vfs.storage.bodies import GoneError
+from agent.vfs.storage.listing import file_key, keys_to_change
+from agent.vfs.storage.records import Key, Mirror, Records
+from agent.vfs.storage.transaction import BEGUN, USAGE, Transaction
+
+_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Storage:
+    records: Records
+    mirror: Mirror | None = None
+
+    def mirrors(self, path: str) -> bool:
+        return self.mirror is not None and paths.within(path, self.mirror.root)
+
+    def mirror_keys(self, names: Iterable[str]) -> list[Key]:
+        return self.mirror.keys(filter(self.mirrors, names)) if self.mirror else []
+
+    def keys_to_read(self, path: str) -> list[Key]:
+        return self.mirror_keys([path]) if self.mirrors(path) else [file_key(path)]
+
+    def keys_to_write(self, names: Sequence[str]) -> list[Key]:
+        """The listing before the mirror: see `outside.changes`."""
+        return [*keys_to_change(names), *self.mirror_keys(names)]
+
+    def reading(self, keys: Iterable[Key] = ()) -> Transaction:
+        """Takes the lock only if there is a race to settle, as a killed writer can leave one."""
+        wanted = list(keys)
+        for _ in range(_ATTEMPTS):
+            transaction = Transaction(self.records, self.mirror, wanted)
+            if transaction.is_settled if USAGE in wanted else len(transaction.tips) < 2:
+                break
+            with self.writing() as writer, writer.step():
+                pass
+        return transaction
+
+    @contextmanager
+    def writing(self) -> Iterator["Writer"]:
+        writer, refusal = Writer(self), None
+        with self.records.lock() as lock:
+            try:
+                yield writer
+            except FileError as error:
+                refusal = error  # Steps before it may have landed.
+        if writer.landed and not lock.was_held:
+            with ExitStack() as stack:
+                # Whoever has the lock now does not look for races, so look after them.
+                with suppress(UnavailableError):
+                    stack.enter_context(self.records.lock())
+                writer.confirm()
+        if refusal:
+            raise refusal
+
+
+class Writer:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self.landed: str | None = None
+        self._written: list[str] = []
+        self.has_raced = False
+
+    @contextmanager
+    def step(self, keys: Iterable[Key] = ()) -> Iterator[Transaction]:
+        """One batch, which lands when the block ends."""
+        transaction = self._settled(list(keys))
+        yield transaction
+        for path in dict.fromkeys(transaction.touched):
+            retention.prune_if_due(transaction, path)
+        transaction.commit()
+        if transaction.landed:
+            retention.make_room(transaction)
+        self._note(transaction)
+
+    def confirm(self) -> None:
+        """Settles until our batch is the only tip, or someone has built on it and so taken that duty over."""
+        for attempt in count():
+            transaction = self._open([])
+            if not transaction.get(BEGUN):
+                return self._withdraw(transaction)
+            self.has_raced |= list(transaction.tips) != [self.landed]
+            if transaction.is_settled or self.landed not in transaction.tips:
+                return None
+            with suppress(GoneError):
+                self._settle(transaction)
+            # Two who settle at the same moment race again.
+            time.sleep(random.uniform(0, min(attempt, 25) * 0.004))
+        return None
+
+    def _open(self, keys: list[Key]) -> Transaction:
+        # The totals first: they name the batch that all else here is at least as new as.
+        return Transaction(self._storage.records, self._storage.mirror, [USAGE, BEGUN, *keys])
+
+    def _settled(self, keys: list[Key]) -> Transaction:
+        for attempt in count(1):
+            transaction = self._open(keys)
+            try:
+                if not transaction.is_settled:
+                    self._settle(transaction)
+            except GoneError:
+                if attempt == _ATTEMPTS:
+                    raise
+            else:
+                break
+        return transaction
+
+    def _settle(self, transaction: Transaction) -> None:
+        races.settle(transaction)
+        transaction.commit()
+        self._note(transaction)
+
+    def _withdraw(self, transaction: Transaction) -> None:
+        """The owner was erased while this writer stalled."""
+        for path in (written := list(dict.fromkeys(self._written))):
+            retention.forget(transaction, path)
+        self._settle(transaction)
+        if written:
+            raise NotFoundError(written[0], "was erased meanwhile, with all of its owner's files.")
+
+    def _note(self, transaction: Transaction) -> None:
+        self.landed = transaction.landed or self.landed
+        self._written += transaction.written

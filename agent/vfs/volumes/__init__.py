@@ -1,0 +1,1 @@
+"""The kinds of storage that a mount can have."""

@@ -1,0 +1,132 @@
+"""The few operations that a kind of storage provides, and those that follow from them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from deepagents.backends.protocol import GrepMatch
+
+from agent.vfs import content, matching, paths
+from agent.vfs.errors import (
+    BadPathError,
+    ChangedError,
+    IsFileError,
+    IsFolderError,
+    NotFoundError,
+    ReadOnlyError,
+    TooLargeError,
+)
+from agent.vfs.file import Edit, Entry, File
+
+# From the current file, if there is one, to its replacement. Runs under the volume's lock.
+Make = Callable[[File | None], File]
+# Whether a change may go ahead, given the current version, or None if there is no such file.
+Expect = Callable[[str | None], bool]
+
+
+class Volume:
+    """Takes full, normalised paths and raises `FileError`. The tree has checked the caller's rights."""
+
+    has_history = False
+    # Whether its files are in the thread's `files` state.
+    in_state = False
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+
+    def walk(self, path: str) -> list[Entry]:
+        """Every file at or below `path`."""
+        return []
+
+    def load(self, path: str) -> File:
+        raise IsFolderError(path) if path == self.root else NotFoundError(path)
+
+    def change(self, path: str, make: Make, operation: str, edit: Edit | None = None) -> File:
+        """`edit` is what `make` does, where it can be done again to another text."""
+        raise ReadOnlyError(path)
+
+    def remove(self, path: str, expect: Expect | None = None) -> None:
+        """Deletes a file, or a folder with all that it holds."""
+        raise ReadOnlyError(path)
+
+    def entries(self, folder: str) -> list[Entry]:
+        """What lies directly in `folder`."""
+        found: dict[str, Entry] = {}
+        for entry in self.walk(folder):
+            if entry.path == folder:
+                raise IsFileError(folder)
+            name, deeper, _ = paths.below(folder, entry.path)[1:].partition("/")
+            found[name] = Entry(paths.join(folder, f"/{name}"), is_dir=True) if deeper else entry
+        if not found and folder != self.root:
+            raise NotFoundError(folder)
+        return list(found.values())
+
+    def load_many(self, wanted: Iterable[str]) -> Iterator[tuple[str, File]]:
+        """Lazily, leaving out what has gone since it was listed or cannot be opened."""
+        for path in wanted:
+            with suppress(NotFoundError, IsFolderError, BadPathError, TooLargeError):
+                yield path, self.load(path)
+
+    def find(self, path: str) -> File | None:
+        try:
+            return self.load(path)
+        except NotFoundError:
+            return None
+
+    def get(self, path: str) -> bytes:
+        return self.load(path).data
+
+    def glob(self, folder: str, fits: Callable[[str], bool], pattern: str | None) -> list[Entry]:
+        """`fits` tests a path. `pattern` says the same from `folder`, for a volume with its own search."""
+        return [entry for entry in self.walk(folder) if fits(entry.path)]
+
+    def grep(
+        self, text: str, folder: str, fits: Callable[[str], bool], pattern: str | None
+    ) -> Iterator[GrepMatch]:
+        for path, file in self.load_many(sorted(entry.path for entry in self.glob(folder, fits, pattern))):
+            yield from matching.lines_with(text, path, content.readable(path, file).text)
+
+    def save(self, path: str, file: File, expect: Expect | None = None, operation: str = "write") -> File:
+        def make(current: File | None) -> File:
+            require(expect, path, current.version if current else None)
+            return file
+
+        return self.change(path, make, operation)
+
+    def move(self, moves: Mapping[str, str], target: "Volume") -> None:
+        """Each file is saved before its source goes, and that goes only if it is unchanged."""
+        for source, destination in moves.items():
+            file = self.load(source)
+            target.save(destination, file, lambda version: version is None)
+            self.remove(source, {file.version}.__contains__)
+
+    def forget(self, path: str, expect: Expect | None = None) -> None:
+        """Deletes, and erases the history too."""
+        self.remove(path, expect)
+
+    def erase(self) -> None:
+        """Removes all that it keeps for the user, where the platform does not."""
+
+    def local(self, path: str) -> Path | None:
+        """The real path, for what is kept on disk."""
+        return None
+
+    def state_token(self) -> str | None:
+        """Changes whenever a file does. None where that cannot be known cheaply."""
+        return None
+
+    def changed_since(self, token: str) -> list[str] | None:
+        """The paths that have changed since `state_token` gave this. None if only a listing can tell."""
+        return None
+
+
+def check_room(path: str, taken: Iterable[str]) -> None:
+    """Refuses a new file whose name, or whose folder's name, is `taken` by the other kind."""
+    for other in taken:
+        if other != path and paths.overlap(path, other):
+            raise IsFolderError(path) if paths.within(other, path) else IsFileError(other)
+
+
+def require(expect: Expect | None, path: str, version: str | None) -> None:
+    if expect and not expect(version):
+        raise ChangedError(path, "already exists. Choose another name." if expect(None) else None)

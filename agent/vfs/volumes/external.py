@@ -1,0 +1,143 @@
+"""Any deepagents backend as a volume, so that the filesystem's rules hold on it too."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from deepagents.backends.protocol import BackendProtocol, FileInfo, GrepMatch
+
+from agent.vfs import matching, paths
+from agent.vfs.errors import (
+    BadPathError,
+    FileError,
+    IsFileError,
+    IsFolderError,
+    NotFoundError,
+    ReadOnlyError,
+    UnavailableError,
+)
+from agent.vfs.file import Edit, Entry, File
+from agent.vfs.volumes.base import Expect, Make, Volume, check_room, require
+
+# How backends say that there is no such file or folder. Any other error means that they do not know.
+_ABSENT = re.compile(
+    r"(file|path)_not_found|(not_a|is)_directory|Not a directory|^(Error: )?(File |Path )?'.*' not found"
+)
+_REFUSALS: dict[str, type[FileError]] = {"permission_denied": ReadOnlyError, "invalid_path": BadPathError}
+_DOCUMENT = re.compile(r"\.(pdf|docx?|xls[xm]?|pptx?|od[tsp]|wps|et|dps|epub|msg|zip)$", re.IGNORECASE)
+
+
+class External(Volume):
+    def __init__(self, root: str, backend: BackendProtocol) -> None:
+        super().__init__(root)
+        self.backend = backend
+        self._lock = threading.Lock()
+
+    def entries(self, folder: str) -> list[Entry]:
+        found = self._listed(folder)
+        if found or folder == self.root:
+            return found
+        raise IsFileError(folder) if self._download(folder) is not None else NotFoundError(folder)
+
+    def walk(self, path: str) -> list[Entry]:
+        # By listing, since `glob` passes over dot-names.
+        waiting = self._listed(path)
+        if not waiting and path != self.root:
+            waiting = [entry for entry in self._listed(paths.parent(path)) if entry.path == path]
+        found: dict[str, Entry] = {}
+        while waiting:
+            entry = waiting.pop()
+            # A link can lead back to a folder that was listed before.
+            if entry.is_dir and entry.path not in found:
+                waiting += self._listed(entry.path)
+            found[entry.path] = entry
+        return [entry for entry in found.values() if not entry.is_dir]
+
+    def load(self, path: str) -> File:
+        if (data := self._download(path)) is not None:
+            return File.from_bytes(data)
+        raise IsFolderError(path) if self._listed(path) else NotFoundError(path)
+
+    def glob(self, folder: str, fits: Callable[[str], bool], pattern: str | None) -> list[Entry]:
+        # Our patterns read brackets and dot-names in ways that a backend's do not.
+        if pattern is not None and not re.search(r"\[|(^|/)\.", pattern):
+            with suppress(NotImplementedError):
+                found = self._ask(folder, lambda inner: self.backend.glob(pattern, inner)).matches
+                entries = map(self._entry, found or [])
+                return [entry for entry in entries if not entry.is_dir and fits(entry.path)]
+        return super().glob(folder, fits, pattern)
+
+    def grep(
+        self, text: str, folder: str, fits: Callable[[str], bool], pattern: str | None
+    ) -> Iterator[GrepMatch]:
+        """Its own search, and ours in the documents, whose text it cannot see."""
+        try:
+            found = self._ask(folder, lambda inner: self.backend.grep(text, inner)).matches or []
+        except NotImplementedError:
+            yield from super().grep(text, folder, fits, pattern)
+            return
+        for match in sorted(found, key=lambda match: (match["path"], match["line"])):
+            path = self._outer(match["path"])
+            if paths.within(path, folder) and fits(path) and not _DOCUMENT.search(path):
+                yield {"path": path, "line": match["line"], "text": matching.shown(match["text"], text)}
+        is_one = bool(_DOCUMENT.search(folder))
+        yield from super().grep(
+            text, folder, lambda path: fits(path) and bool(_DOCUMENT.search(path)), None if is_one else "**/*"
+        )
+
+    def change(self, path: str, make: Make, operation: str, edit: Edit | None = None) -> File:
+        with self._lock:
+            inside = (name for name in paths.ancestors(path) if name != self.root)
+            check_room(path, (name for name in inside if self._download(name) is not None))
+            file = make(self.find(path))
+            if file.is_plain:
+                self._ask(path, lambda inner: self.backend.write(inner, file.text), changing=True)
+            else:
+                self._ask(
+                    path, lambda inner: self.backend.upload_files([(inner, file.data)])[0], changing=True
+                )
+            return file
+
+    def remove(self, path: str, expect: Expect | None = None) -> None:
+        with self._lock:
+            data = self._download(path)
+            require(expect, path, None if data is None else File.from_bytes(data).version)
+            if data is None and not self._listed(path):
+                raise NotFoundError(path)
+            self._ask(path, self.backend.delete, changing=True)
+
+    def _listed(self, folder: str) -> list[Entry]:
+        return list(map(self._entry, self._ask(folder, self.backend.ls).entries or []))
+
+    def _download(self, path: str) -> bytes | None:
+        data: bytes | None = self._ask(path, lambda inner: self.backend.download_files([inner])[0]).content
+        return data
+
+    def _ask(self, path: str, call: Callable[[str], Any], *, changing: bool = False) -> Any:
+        failed = "was not changed" if changing else "cannot be read now"
+        try:
+            result = call(paths.below(self.root, path))
+        except NotImplementedError:
+            if not changing:
+                raise
+            raise ReadOnlyError(path, "is on a backend that cannot make this change.") from None
+        except Exception as error:
+            raise UnavailableError(path, f"{failed}: {type(error).__name__}: {str(error)[:300]}") from error
+        # A listing that names a broken link is still a listing.
+        is_partial = getattr(result, "entries", None) or getattr(result, "matches", None)
+        if result.error and (changing or not (is_partial or _ABSENT.search(result.error))):
+            kind = _REFUSALS.get(result.error, UnavailableError)
+            raise kind(path, f"{failed}: {result.error.removeprefix('Error: ')}")
+        return result
+
+    def _outer(self, inner: str) -> str:
+        return paths.join(
+            self.root, "/" + "/".join(name for name in inner.split("/") if name not in ("", "."))
+        )
+
+    def _entry(self, info: FileInfo) -> Entry:
+        size, modified_at = info.get("size", 0), info.get("modified_at", "")
+        version = f"{modified_at} {size}" if modified_at else ""
+        return Entry(self._outer(info["path"]), info.get("is_dir", False), size, modified_at, version)
