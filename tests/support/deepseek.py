@@ -69,8 +69,27 @@ def _is_context(message):
     return text_of(message).startswith(("<context", "[The images in the tool results"))
 
 
-class FakeDeepSeek:
+class Loopback:
+    """Serves on a free port within `with`. The handler finds this object as `server.fake`."""
+
+    def __init__(self, handler):
+        self._handler = handler
+
+    def __enter__(self):
+        self._server = _Server(("127.0.0.1", 0), self._handler)
+        self._server.fake = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class FakeDeepSeek(Loopback):
     def __init__(self, script=None, *, window=1_048_576, record=True):
+        super().__init__(_Handler)
         self.script = script or (lambda body: say("ok"))
         self.window = window  # tokens
         self.request_bytes = 48 * 1024 * 1024
@@ -81,17 +100,6 @@ class FakeDeepSeek:
         self._queued = deque()
         self._prefixes = set()
         self._lock = threading.Lock()
-
-    def __enter__(self):
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.fake = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
     @property
     def env(self):

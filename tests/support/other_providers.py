@@ -5,31 +5,20 @@ They think on every reply, and reject what each service is documented to reject 
 
 import hashlib
 import json
-import threading
 import uuid
 from collections import deque
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
-from tests.support.deepseek import say
+from tests.support.deepseek import Loopback, say
 
 
-class _Endpoint:
+class _Endpoint(Loopback):
     def __init__(self):
+        super().__init__(_Handler)
         self.requests, self.rejected, self._queued = [], [], deque()
 
     def queue(self, *replies):
         self._queued.extend(replies)
-
-    def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.endpoint = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
     def respond(self, path, body):
         if reason := self.fault(body) if path.partition("?")[0] == self.path else f"No route {path}":
@@ -47,12 +36,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status, answer = self.server.endpoint.respond(self.path, body)
+        status, answer = self.server.fake.respond(self.path, body)
         streamed = status == 200 and body.get("stream")
         self.send_response(status)
         self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
         self.end_headers()
-        for event in self.server.endpoint.events(answer) if streamed else ():
+        for event in self.server.fake.events(answer) if streamed else ():
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
         self.wfile.write(b"" if streamed else json.dumps(answer).encode())
 
