@@ -65,6 +65,7 @@ class Checkpointer(AsyncSqliteSaver):
                     await connection.execute(f"DELETE FROM {table} WHERE thread_id = ?", [thread_id])
                 await connection.executemany(also, rows)
                 await connection.commit()
+                self._deltas.forget(thread_id)
         except Exception:
             self._deleted.discard(thread_id)
             raise

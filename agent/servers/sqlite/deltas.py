@@ -5,9 +5,10 @@ once, that is the whole thread. A checkpoint never changes, so this remembers wh
 """
 
 import json
+import pickle
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -15,11 +16,14 @@ import aiosqlite
 from langgraph.checkpoint.base import DeltaChannelHistory, writes_sort_key
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
+from agent.limits import MB
+
 INDEX = """
     CREATE INDEX IF NOT EXISTS writes_by_channel ON writes (thread_id, checkpoint_ns, channel, checkpoint_id)
 """
 
 _REMEMBERED_CHECKPOINTS = 100_000
+_REMEMBERED_BYTES = 32 * MB
 _IN_THREAD = "thread_id = ? AND checkpoint_ns = ?"
 _DECODED: ContextVar[dict[object, Any] | None] = ContextVar("decoded", default=None)
 
@@ -46,6 +50,7 @@ class Deltas:
         self._serde = serde
         self._links: OrderedDict[_Thread, dict[str, _Link]] = OrderedDict()
         self._count = 0
+        self._pickles: OrderedDict[tuple[str, str, str], bytes] = OrderedDict()
 
     def remember(self, thread: _Thread, checkpoint: Mapping[str, Any], parent: str | None) -> None:
         links = self._links.setdefault(thread, {})
@@ -59,6 +64,8 @@ class Deltas:
         """One thread, or all."""
         for thread in [each for each in self._links if thread_id in (None, each[0])]:
             self._count -= len(self._links.pop(thread))
+        for key in [each for each in self._pickles if thread_id in (None, each[0])]:
+            del self._pickles[key]
 
     async def history(
         self, connection: aiosqlite.Connection, address: Mapping[str, Any], channels: Sequence[str]
@@ -72,9 +79,26 @@ class Deltas:
             histories[channel] = {"writes": await self._writes(connection, thread, channel, chain, decoded)}
             if seeded:
                 if (key := (thread, chain[0])) not in decoded:
-                    decoded[key] = await self._load(connection, thread, chain[0])
-                histories[channel]["seed"] = decoded[key]["channel_values"][channel]
+                    decoded[key] = await self._snapshots_at(connection, thread, chain[0])
+                histories[channel]["seed"] = decoded[key][channel]
         return histories
+
+    async def _snapshots_at(
+        self, connection: aiosqlite.Connection, thread: _Thread, checkpoint_id: str
+    ) -> Any:
+        """Kept as a pickle, which gives each run messages of its own without validating them again."""
+        key = (*thread, checkpoint_id)
+        if key in self._pickles:
+            self._pickles.move_to_end(key)
+            return pickle.loads(self._pickles[key])
+        values = (await self._load(connection, thread, checkpoint_id))["channel_values"]
+        # A developer's own state may hold what cannot be pickled.
+        with suppress(pickle.PicklingError, TypeError, AttributeError):
+            self._pickles[key] = pickle.dumps(values, pickle.HIGHEST_PROTOCOL)
+        size = sum(map(len, self._pickles.values()))
+        while size > _REMEMBERED_BYTES:
+            size -= len(self._pickles.popitem(last=False)[1])
+        return values
 
     async def _chain(
         self, connection: aiosqlite.Connection, thread: _Thread, target: str, channel: str
