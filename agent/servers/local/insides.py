@@ -40,6 +40,7 @@ CHECKPOINTER = "langgraph_api._checkpointer._adapter:get_checkpointer"
 TABLES = "langgraph_runtime_inmem.database:GLOBAL_STORE"
 STREAMS = "langgraph_runtime_inmem.inmem_stream:get_stream_manager"
 STREAM_MESSAGE = "langgraph_runtime_inmem.inmem_stream:Message"
+JSON_DEFAULT = "langgraph_api.serde:default"
 TO_JSON = "langgraph_api.serde:json_dumpb"
 
 # Not called by these names, but this folder counts on what they do.

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from fastapi import FastAPI
 
-from agent.servers.local import insides, record_values
+from agent.servers.local import insides, message_json, record_values
 from agent.servers.local.deletion import Deletion
 from agent.servers.local.queue import Queue
+from agent.servers.wrapping import wrap
 from agent.settings import Settings
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ def _install_storage() -> "SavedRecords":
     from agent.servers.local.records import SavedRecords
 
     history.install()
+    wrap(insides.JSON_DEFAULT, message_json.fields_of)
     records = SavedRecords()
     records.install()
     return records
