@@ -1,18 +1,14 @@
 """`read_file`. The stock one sends documents as base64, and cannot reach the end of a very long line."""
 
-import base64
-import io
 from collections.abc import Callable
 from typing import Any
 
+from agent.documents import Picture, first_pictures, pictures
 from agent.text import unix_newlines
 from agent.tools.declaration import Setup, Tool
 from agent.vfs.content import text_of
 from agent.vfs.errors import BadContentError
 from agent.vfs.seen import Span
-
-_IMAGE_SIDE = 2048
-_IMAGE_BYTES = 1_500_000
 
 
 def _make(setup: Setup) -> Callable[..., Any]:
@@ -25,11 +21,14 @@ def _make(setup: Setup) -> Callable[..., Any]:
         if file.image_type and not setup.images:
             return f"{file_path} is an image ({file.image_type}), and this model cannot see images."
         if file.image_type:
-            return _image(file_path, filesystem.get(file_path), file.image_type)
-        text = unix_newlines(text_of(file_path, file))
-        page, span = _page(file_path, text, max(offset, 0), limit, max(column, 0), most, file.note)
+            return _image(file_path, filesystem.get(file_path))
+        text, offset, column = unix_newlines(text_of(file_path, file)), max(offset, 0), max(column, 0)
+        page, span = _page(file_path, text, offset, limit, column, most, file.note)
+        shown, places = first_pictures(page) if setup.images and file.note else (page, [])
+        if shown != page:
+            page, span = _page(file_path, text, offset, shown.count("\n"), column, most, file.note)
         filesystem.scope.actor.seen.read(file_path, file, span, len(text))
-        return page
+        return _with_pictures(page, file_path, filesystem.get(file_path), places) if places else page
 
     return read_file
 
@@ -64,28 +63,23 @@ def _page(
     return f"@@ {' | '.join(filter(None, fields))} @@\n{body}", (start, end)
 
 
-def _image(path: str, data: bytes, kind: str) -> list[dict[str, Any]]:
-    """Checked and scaled down, since it stays in the thread and goes out with every later request."""
-    from PIL import Image, ImageOps
+def _image(path: str, data: bytes) -> list[dict[str, Any]]:
+    (picture,) = pictures(path, data)
+    if picture.problem:
+        raise BadContentError(path, f"cannot be shown. {picture.problem}")
+    return _blocks(f"The image {path}", picture)
 
-    try:
-        with Image.open(io.BytesIO(data)) as image:
-            image.load()
-            if len(data) > _IMAGE_BYTES or max(image.size) > _IMAGE_SIDE:
-                upright = ImageOps.exif_transpose(image).convert("RGBA")
-                upright.thumbnail((_IMAGE_SIDE, _IMAGE_SIDE))
-                page, smaller = Image.new("RGB", upright.size, "white"), io.BytesIO()
-                page.paste(upright, mask=upright)
-                page.save(smaller, "JPEG", quality=85)
-                data, kind = smaller.getvalue(), "image/jpeg"
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise BadContentError(
-            path, "is a damaged or oversized image. Ask for it to be saved again."
-        ) from error
-    return [
-        {"type": "text", "text": f"The image {path}:"},
-        {"type": "image", "base64": base64.b64encode(data).decode(), "mime_type": kind},
-    ]
+
+def _with_pictures(page: str, path: str, data: bytes, places: list[str]) -> list[dict[str, Any]]:
+    shown = (_blocks(f"{path}, {picture.place}", picture) for picture in pictures(path, data, places))
+    return [{"type": "text", "text": page}, *(block for blocks in shown for block in blocks)]
+
+
+def _blocks(title: str, picture: Picture) -> list[dict[str, Any]]:
+    if picture.problem:
+        return [{"type": "text", "text": f"{title} cannot be shown. {picture.problem}"}]
+    image = {"type": "image", "base64": picture.base64, "mime_type": picture.mime_type}
+    return [{"type": "text", "text": f"{title}:"}, image]
 
 
 TOOL = Tool(

@@ -30,6 +30,7 @@ PARTS = {
     "many-threads": lambda _: growth.many_threads(),
     "documents": lambda _: import_module("tests.benchmarks.documents").main(),
     "office": lambda _: import_module("tests.benchmarks.office").main(),
+    "memory": lambda _: import_module("tests.benchmarks.memory").report(),
     "search": lambda _: import_module("tests.benchmarks.search_quality").main(),
 }
 

@@ -1,5 +1,6 @@
 import base64
 import io
+import json
 import re
 
 import pytest
@@ -82,3 +83,24 @@ def test_a_model_that_cannot_see_gets_a_note(start):
 def test_a_damaged_image_is_not_sent(assistant):
     assistant.fs.put("/uploads/a.png", office.image(size=(300, 300))[:-200])
     assert "damaged" in assistant.use("read_file", file_path="/uploads/a.png")
+
+
+def test_scanned_pages_reach_a_model_that_sees_a_few_at_a_time(assistant):
+    saved, pages = io.BytesIO(), [Image.new("RGB", (200 + n, 100), "teal") for n in range(6)]
+    pages[0].save(saved, "PDF", save_all=True, append_images=pages[1:])
+    assistant.fs.put("/uploads/scan.pdf", saved.getvalue())
+
+    def read(**place):
+        assistant.use("read_file", file_path="/uploads/scan.pdf", thread=str(place), **place)
+        return json.dumps(assistant.fake.requests[-1]["messages"])
+
+    first = read()
+    assert first.count("data:image/jpeg") == 4 and "Search cannot see" in first and "page 5" not in first
+    rest = read(offset=int(re.search(r"next offset (\d+)", first)[1]))
+    assert rest.count("data:image/jpeg") == 2 and "scan.pdf, page 6:" in rest
+
+
+def test_a_model_that_cannot_see_is_told_that_a_page_is_a_picture(start):
+    assistant = start(MODEL="deepseek-v4-pro")
+    assistant.fs.put("/uploads/scan.pdf", office.image("PDF"))
+    assert assistant.use("read_file", file_path="/uploads/scan.pdf").endswith("not read as text: page 1]")

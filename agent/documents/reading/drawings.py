@@ -1,13 +1,16 @@
 """Shapes, tables, charts, diagrams and pictures, which all three Office programs store alike."""
 
+import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from agent.documents.reading.equations import from_office
+from agent.documents.reading.marks import Look, in_font, marked, symbol_font
 from agent.documents.reading.messages import Note, note
 from agent.documents.reading.number_formats import show_stored
 from agent.documents.reading.numbering import label
 from agent.documents.reading.package import Package, value
-from agent.documents.reading.result import MERGED, marked, table, with_address
+from agent.documents.reading.result import MERGED, table, with_address
 
 
 class Drawings:
@@ -20,6 +23,9 @@ class Drawings:
         match element.tag:
             case "sp" if value(element, "nvSpPr/nvPr/ph", "type") in ("sldNum", "sldImg"):
                 pass
+            case _ if value(element, "*/cNvPr", "hidden") in ("1", "true"):
+                lines = (line for child in element for line in self.lines(child))
+                yield from (marked(line, Look(hidden=True)) for line in lines)
             case "txBody":
                 yield from self.paragraphs(element)
             case "tbl":
@@ -56,9 +62,15 @@ class Drawings:
                 yield f"{'  ' * level}- {text}" if bullet else text
 
     def _run(self, run: Element) -> str:
+        if (equation := run.find(".//oMath")) is not None:
+            return from_office(equation)
         text = "\n" if run.tag == "br" else "".join(piece.text or "" for piece in run.iter("t"))
+        # The symbol font draws only the codes at U+F000.
+        if font := symbol_font(value(run, "rPr/sym", "typeface")):
+            text = re.sub("[\uf020-\uf0ff]+", lambda found: in_font(found[0], font), text)
         struck = value(run, "rPr", "strike") in ("sngStrike", "dblStrike")
-        text = marked(text, struck=struck, raised=(value(run, "rPr", "baseline") or "0")[0] in "123456789")
+        raised = (value(run, "rPr", "baseline") or "0")[0] in "123456789"
+        text = marked(text, Look(struck, raised, font=symbol_font(value(run, "rPr/latin", "typeface"))))
         return with_address(text, self.package.target(self.part, value(run, "rPr/hlinkClick", "r:id")))
 
     def _cell(self, cell: Element) -> str:

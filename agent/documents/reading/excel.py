@@ -5,37 +5,23 @@ pass for formulas, and leaves out merges and comments.
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from openpyxl.formula.translate import Translator
-from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils.cell import column_index_from_string, get_column_letter, range_boundaries
 
 from agent.documents.reading.drawings import Drawings
+from agent.documents.reading.grid import BUILT_IN_FORMATS, Grid
+from agent.documents.reading.marks import PLAIN, Look, joined, marked, symbol_font
 from agent.documents.reading.messages import Note, note
 from agent.documents.reading.number_formats import show_stored, show_text
 from agent.documents.reading.package import Package, value
-from agent.documents.reading.result import MERGED, Extracted, assemble, check_length, table, with_address
+from agent.documents.reading.result import Extracted, assemble, check_length, with_address
 
-# What these formats show depends on the reader's locale, so they get a form that cannot be misread.
-_BUILT_IN = {
-    **BUILTIN_FORMATS,
-    **dict.fromkeys((5, 6), "#,##0;(#,##0)"),
-    **dict.fromkeys((7, 8, 44), "#,##0.00;(#,##0.00)"),
-    42: "#,##0;(#,##0)",
-    14: "yyyy-mm-dd",
-    22: "yyyy-mm-dd hh:mm",
-    47: "mm:ss.0",
-    **dict.fromkeys((27, 36, 50, 52, 57), "yyyy年m月"),
-    **dict.fromkeys((28, 29, 51, 53, 54, 58), "m月d日"),
-    30: "yyyy-mm-dd",
-    31: "yyyy年m月d日",
-    **dict.fromkeys((32, 34, 55), "h时mm分"),
-    **dict.fromkeys((33, 35, 56), "h时mm分ss秒"),
-}
 _YES = ("1", "true")
+# A run with no look of its own has the cell's.
+_Runs = list[tuple[str, Look | None]]
 
 
 def read(package: Package, main: str) -> Extracted:
@@ -51,22 +37,16 @@ class _Book:
         self.from_1904 = value(self.root, "workbookPr", "date1904") in _YES
         self.never_calculated = value(self.root, "calcPr", "fullCalcOnLoad") in _YES
         self.strings = list(self._strings())
-        self.formats = self._formats()
+        styles = next(package.trees(main, "styles"), Element("styleSheet"))
+        self.formats, self.looks = _formats(styles), _looks(styles)
         self.characters = 0
 
-    def _strings(self) -> Iterator[str]:
+    def _strings(self) -> Iterator[str | _Runs]:
         for part in self.package.related(self.main, "sharedStrings"):
             for element in self.package.stream(part):
                 if element.tag == "si":
-                    yield _string(element)
+                    yield _runs(element) if element.find("r") is not None else _string(element)
                     element.clear()
-
-    def _formats(self) -> dict[str, str]:
-        styles = next(self.package.trees(self.main, "styles"), Element("styleSheet"))
-        own = {int(f.get("numFmtId", 0)): f.get("formatCode", "") for f in styles.iterfind("numFmts/numFmt")}
-        codes = _BUILT_IN | own
-        used = (int(style.get("numFmtId", 0)) for style in styles.iterfind("cellXfs/xf"))
-        return {str(index): codes.get(number, "General") for index, number in enumerate(used)}
 
     def lines(self) -> Iterator[str]:
         for entry in self.root.iterfind("sheets/sheet"):
@@ -85,18 +65,13 @@ class _Book:
 class _Sheet:
     def __init__(self, book: _Book, part: str) -> None:
         self.book, self.part = book, part
-        self.rows: dict[int, dict[int, str]] = {}
-        self.hidden_rows: set[int] = set()
-        self.hidden_columns: set[int] = set()
-        self.merges: list[str] = []
+        self.grid = Grid()
         self.margins: list[str] = []
         self.shared_formulas: dict[str | None, tuple[str, str]] = {}
 
     def lines(self) -> Iterator[str]:
         self._load()
-        if self.rows:
-            self._mark_merges()
-            yield from table(self._grid())
+        yield from self.grid.lines()
         yield from self.margins
 
     def _load(self) -> None:
@@ -109,9 +84,10 @@ class _Sheet:
                     element.clear()
                 case "col" if element.get("hidden") in _YES:
                     first, last = int(element.get("min", 1)), int(element.get("max", 0))
-                    self.hidden_columns.update(range(first, min(last, 16384) + 1))
+                    self.grid.hidden_columns.update(range(first, min(last, 16384) + 1))
                 case "mergeCell":
-                    self.merges.append(element.get("ref", "A1"))
+                    left, top, _, bottom = range_boundaries(element.get("ref", "A1"))
+                    self.grid.merges.append((left or 0, top or 0, bottom or 0))
                 case "hyperlink":
                     self._add_address(element)
                 case "oddHeader" | "oddFooter" if element.text:
@@ -126,11 +102,11 @@ class _Sheet:
             letters = cell.get("r", "").rstrip("0123456789")
             column = column_index_from_string(letters) if letters else column + 1
             if len(cell) and (text := self._shown(cell, column, number)):
-                self.rows.setdefault(number, {})[column] = text
+                self.grid.rows.setdefault(number, {})[column] = text
                 self.book.characters += len(text) + 3
         check_length(self.book.characters)
         if row.get("hidden") in _YES:
-            self.hidden_rows.add(number)
+            self.grid.hidden_rows.add(number)
 
     def _shown(self, cell: Element, column: int, row: int) -> str:
         kind, stored = cell.get("t", "n"), cell.findtext("v") or ""
@@ -142,15 +118,19 @@ class _Sheet:
             # Libraries that cannot calculate store nothing, or a 0 with a request to recalculate.
             if (not stored and kind != "str") or (stored == "0" and self.book.never_calculated):
                 return self._formula(formula, place)
-        if kind == "inlineStr":
-            return show_text("".join(map(_string, cell.findall("is"))) or stored, code)
+        look = self.book.looks.get(cell.get("s", "0"), PLAIN)
+        if kind == "inlineStr" or (kind == "s" and stored):
+            inline = (run for item in cell.findall("is") for run in _runs(item))
+            text = self.book.strings[int(stored)] if kind == "s" else list(inline) or stored
+            if isinstance(text, str):
+                return marked(show_text(text, code), look)
+            return show_text(joined((words, own or look) for words, own in text), code)
         if not stored:
             return ""
-        if kind == "s":
-            return show_text(self.book.strings[int(stored)], code)
         if kind == "b":
-            return "TRUE" if stored in _YES else "FALSE"
-        return show_stored(stored, code, self.book.from_1904) if kind in ("n", "d") else _unescape(stored)
+            return marked("TRUE" if stored in _YES else "FALSE", look)
+        shown = show_stored(stored, code, self.book.from_1904) if kind in ("n", "d") else _unescape(stored)
+        return marked(shown, look)
 
     def _formula(self, formula: Element, place: str) -> str:
         self.book.notes.append(note("formulas_as_written"))
@@ -161,26 +141,38 @@ class _Sheet:
     def _add_address(self, link: Element) -> None:
         column, row, _, _ = range_boundaries(link.get("ref", "A1"))
         link_id = next((text for key, text in link.items() if key.endswith("}id")), None)
-        if column and row and column in (cells := self.rows.get(row, {})):
+        if column and row and column in (cells := self.grid.rows.get(row, {})):
             cells[column] = with_address(cells[column], self.book.package.target(self.part, link_id))
 
-    def _mark_merges(self) -> None:
-        numbers = sorted(self.rows)
-        for left, top, _, bottom in map(range_boundaries, self.merges):
-            if left and top and bottom and left in self.rows.get(top, {}):
-                for number in numbers[bisect_right(numbers, top) : bisect_right(numbers, bottom)]:
-                    self.rows[number].setdefault(left, MERGED)
 
-    def _grid(self) -> Iterator[list[str]]:
-        """Only the rows and columns in use, so that a stray cell far away costs nothing."""
-        columns = sorted({column for cells in self.rows.values() for column in cells})
-        yield ["Row", *(get_column_letter(c) + " (hidden)" * (c in self.hidden_columns) for c in columns)]
-        for number, cells in sorted(self.rows.items()):
-            used = columns[: bisect_right(columns, max(cells))]
-            yield [
-                f"{number}" + " (hidden)" * (number in self.hidden_rows),
-                *(cells.get(c, "") for c in used),
-            ]
+def _formats(styles: Element) -> dict[str, str]:
+    own = {int(f.get("numFmtId", 0)): f.get("formatCode", "") for f in styles.iterfind("numFmts/numFmt")}
+    codes = BUILT_IN_FORMATS | own
+    used = (int(style.get("numFmtId", 0)) for style in styles.iterfind("cellXfs/xf"))
+    return {str(index): codes.get(number, "General") for index, number in enumerate(used)}
+
+
+def _looks(styles: Element) -> dict[str, Look]:
+    fonts = dict(enumerate(map(_look, styles.iterfind("fonts/font"))))
+    used = (int(style.get("fontId", 0)) for style in styles.iterfind("cellXfs/xf"))
+    return {str(index): fonts.get(number, PLAIN) for index, number in enumerate(used)}
+
+
+def _look(font: Element) -> Look:
+    given = {setting.tag: setting.get("val", "1") for setting in font}
+    name = symbol_font(given.get("name") or given.get("rFont"))
+    return Look(given.get("strike") in _YES, given.get("vertAlign") == "superscript", font=name)
+
+
+def _runs(item: Element) -> _Runs:
+    return [
+        (
+            _unescape(run.text or "") if run.tag == "t" else _string(run),
+            next(map(_look, run.iter("rPr")), None),
+        )
+        for run in item
+        if run.tag in ("t", "r")
+    ]
 
 
 def _string(item: Element) -> str:

@@ -1,10 +1,10 @@
 """From a name and bytes to text."""
 
-from agent.documents.reading import sniff
+from agent.documents.reading import image, plain, sniff
 from agent.documents.reading.isolation import read_in_child
 from agent.documents.reading.messages import UnreadableError
-from agent.documents.reading.result import EMPTY, Extracted, check_length, encoding_notes, noted, without_text
-from agent.text import NotTextError, decode, unix_newlines
+from agent.documents.reading.result import EMPTY, Extracted, without_text
+from agent.text import NotTextError
 
 # Stored with each extract. Raise it when a reader improves, and older extracts are read again.
 READER_VERSION = 2
@@ -18,19 +18,13 @@ def extract(name: str, data: bytes) -> Extracted:
     if not data:
         return EMPTY
     try:
-        if image_type := sniff.image_type(data):
-            return Extracted(image_type=image_type)
-        if kind := sniff.binary_kind(name, data) or sniff.text_kind(name, data):
-            return read_in_child(kind, data)
-        return _plain(data)
+        kind = sniff.kind(name, data)
+        if kind == "plain":
+            return plain.read(data)
+        if kind == "image" and sniff.image_type(data) != "image/tiff":
+            return image.read(data)
+        return read_in_child(kind, data, name)
     except UnreadableError as error:
         return without_text(error)
     except NotTextError as error:
         return without_text(sniff.not_text(name, str(error)))
-
-
-def _plain(data: bytes) -> Extracted:
-    decoded = decode(data)
-    text = unix_newlines(decoded.text)
-    check_length(len(text))
-    return noted(text, encoding_notes(decoded))

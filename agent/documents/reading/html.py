@@ -1,9 +1,13 @@
 """HTML: the words that a browser shows, with headings, lists, tables and link targets."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
+from agent.documents.reading.css import Styles
+from agent.documents.reading.equations import from_mathml
+from agent.documents.reading.marks import PLAIN, Look, joined
 from agent.documents.reading.messages import UnreadableError
 from agent.documents.reading.result import (
     MERGED,
@@ -18,9 +22,34 @@ from agent.text import decode, unix_newlines
 
 _CHARSET = re.compile(rb"""<(?:meta[^<>]*?charset|\?xml[^<>]*?encoding)\s*=\s*["']?\s*([\w-]+)""", re.I)
 _UNSEEN = {"script", "style", "template", "xml"}
+_EMPTY = {
+    "area",
+    "base",
+    "br",
+    "col",
+    "embed",
+    "hr",
+    "img",
+    "input",
+    "link",
+    "meta",
+    "source",
+    "track",
+    "wbr",
+}
+# An end tag may be left out: these start tags end those elements.
+_ENDS = {
+    "li": ("li",),
+    "dt": ("dt", "dd"),
+    "dd": ("dt", "dd"),
+    "td": ("td", "th"),
+    "th": ("td", "th"),
+    "tr": ("tr",),
+    "option": ("option",),
+}
 _BLOCK = re.compile(
     "address|article|aside|blockquote|br|caption|d[dlt]|details|div|fieldset|figcaption|figure|footer|form|"
-    "h[1-6r]|header|legend|li|main|nav|[ou]l|option|p|pre|section|summary|title|t[dhr]|table"
+    "h[1-6r]|header|legend|li|main|nav|[ou]l|p|pre|section|summary|title|t[dhr]|table"
 )
 
 
@@ -33,8 +62,9 @@ def read(data: bytes) -> Extracted:
     return result
 
 
-def to_lines(markup: str) -> list[str]:
+def to_lines(markup: str, css: str = "") -> list[str]:
     parser = _Parser()
+    parser.styles.add(css)
     # Word's conditional marks are not valid declarations, and older Pythons raise on them.
     parser.feed(re.sub(r"<!\[(?!CDATA)[^<>]{0,80}>", "", unix_newlines(markup)))
     parser.close()
@@ -67,11 +97,46 @@ class _Table:
         return bounded(table(["\n".join(cell) for cell in row] for row in rows))
 
 
+class _Open:
+    """The elements that are open, each with its look."""
+
+    def __init__(self) -> None:
+        self._stack: list[tuple[str, Look]] = [("", PLAIN)]
+        self._counts: Counter[str] = Counter()
+
+    @property
+    def look(self) -> Look:
+        return self._stack[-1][1]
+
+    def end_implied(self, tag: str) -> None:
+        if self._stack[-1][0] == "p" and tag != "br" and _BLOCK.fullmatch(tag):
+            self.end("p")
+        for outer, _ in self._stack[:-20:-1] if tag in _ENDS else ():
+            if outer in _ENDS[tag]:
+                self.end(outer)
+            if outer in (*_ENDS[tag], "ul", "ol", "dl", "table"):
+                break
+
+    def start(self, tag: str, look: Look) -> None:
+        self._stack.append((tag, look))
+        self._counts[tag] += 1
+
+    def end(self, tag: str) -> None:
+        ended = None
+        while self._counts[tag] and ended != tag:
+            ended, _ = self._stack.pop()
+            self._counts[ended] -= 1
+
+
 class _Parser(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self._lines: list[str] = []
-        self._words: list[str] = []
+        self._words: list[tuple[str, Look]] = []
+        self.styles = Styles()
+        self._open = _Open()
+        # The children of each MathML element that is open.
+        self._math: list[list[str]] = []
         self._prefix = ""
         self._unseen: str | None = None
         self._verbatim = False
@@ -86,13 +151,26 @@ class _Parser(HTMLParser):
         return self._lines
 
     def handle_data(self, data: str) -> None:
-        if not self._unseen:
-            self._words.append(data)
+        if self._unseen == "style":
+            self.styles.add(data)
+        elif self._math:
+            self._math[-1] += data.split()
+        elif not self._unseen:
+            self._add(data)
+
+    def _add(self, text: str) -> None:
+        self._words.append((text, self._open.look))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if self._unseen:
             return
+        if tag == "math" or self._math:
+            self._math.append([])
+            return
         given = {name: text or "" for name, text in attrs}
+        self._open.end_implied(tag)
+        if tag not in _EMPTY:
+            self._open.start(tag, self.styles.look(self._open.look, tag, given))
         if _BLOCK.fullmatch(tag):
             self._end_line()
         match tag:
@@ -108,11 +186,11 @@ class _Parser(HTMLParser):
             case "a":
                 self._link = (given.get("href", ""), len(self._words))
             case "img" if given.get("alt"):
-                self._words.append(f"[Image: {given['alt']}]")
+                self._add(f"[Image: {given['alt']}]")
             case "input":
-                self._words.append(_input(given))
-            case "sup":
-                self._words.append("^")  # or 10² would read as 102
+                self._add(_input(given))
+            case "option":
+                self._add(" ☑" if "selected" in given else " ☐")
             case "table":
                 self._tables.append(_Table(self._lines))
             case "tr" if self._tables:
@@ -124,6 +202,10 @@ class _Parser(HTMLParser):
                 self._unseen = tag
 
     def handle_endtag(self, tag: str) -> None:
+        if self._math:
+            self._end_math(tag)
+            return
+        self._open.end(tag)
         if self._unseen:
             self._unseen = None if tag == self._unseen else self._unseen
             return
@@ -139,9 +221,18 @@ class _Parser(HTMLParser):
             case "a":
                 (address, start), self._link = self._link, ("", 0)
                 if address:
-                    self._words[start:] = [with_address("".join(self._words[start:]), address)]
+                    self._words[start:] = [(with_address(joined(self._words[start:]), address), PLAIN)]
             case "table" if self._tables:
                 self._end_table()
+
+    def _end_math(self, tag: str) -> None:
+        text = from_mathml(tag, self._math.pop())
+        while tag == "math" and self._math:
+            text = "".join(self._math.pop()) + text
+        if self._math:
+            self._math[-1].append(text)
+        else:
+            self._add(text)
 
     def _start_item(self) -> None:
         number = self._lists[-1] if self._lists else None
@@ -150,7 +241,7 @@ class _Parser(HTMLParser):
             self._lists[-1] = number + 1
 
     def _end_line(self) -> None:
-        text, self._words = "".join(self._words), []
+        text, self._words = joined(self._words), []
         if text.strip():
             self._lines.append(
                 self._prefix + (text.strip("\n") if self._verbatim else " ".join(text.split()))

@@ -3,11 +3,14 @@
 import json
 import logging
 import os
+import re
 import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from agent.documents.reading.messages import UnreadableError
 from agent.documents.reading.result import DocumentTooLargeError, Extracted, too_large
@@ -17,22 +20,28 @@ MEMORY_MB = 1024
 AT_ONCE = 2
 
 _slots = threading.BoundedSemaphore(AT_ONCE)
+# A decoded picture can take 300 MB.
+_picture_slot = threading.Lock()
+_WORKER = "agent.documents.reading.worker"
+_OUT_OF_MEMORY = re.compile(rb"MemoryError|memory allocation of|bad_alloc")
 _log = logging.getLogger(__name__)
 # What an interpreter needs in order to start. The server's keys stay behind.
 _INHERITED = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 
 
-def read_in_child(kind: str, data: bytes) -> Extracted:
+def read_in_child(kind: str, data: bytes, name: str = "") -> Extracted:
+    return Extracted(**_ask(data, name, kind=kind))
+
+
+def render_in_child(name: str, data: bytes, places: Sequence[str]) -> list[dict[str, str]]:
+    with _picture_slot:
+        return list(_ask(data, name, places=list(places))["pictures"])
+
+
+def _ask(data: bytes, name: str, **task: object) -> dict[str, Any]:
     # A fresh interpreter: forking a threaded server can deadlock, and multiprocessing re-imports its main.
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "agent.documents.reading.worker",
-        kind,
-        str(MEMORY_MB),
-        str(SECONDS),
-    ]
+    request = json.dumps({"name": name[-100:], **task})
+    command = [sys.executable, "-P", "-m", _WORKER, request, str(MEMORY_MB), str(SECONDS)]
     try:
         with _slots:
             done = subprocess.run(
@@ -44,21 +53,22 @@ def read_in_child(kind: str, data: bytes) -> Extracted:
         raise UnreadableError("reader_failed", cause=f"could not start ({error})") from error
     if done.returncode:
         raise _failure(done)
-    answer = json.loads(done.stdout)
+    answer: dict[str, Any] = json.loads(done.stdout)
     if "too_large" in answer:
         raise DocumentTooLargeError(answer["too_large"])
-    return Extracted(**answer)
+    return answer
 
 
 def _environment() -> dict[str, str]:
     paths = [str(Path(__file__).parents[3]), *filter(None, sys.path)]
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    # openpyxl imports NumPy if it can, whose threads would each reserve a share of the memory cap.
-    return {**inherited, "PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
+    # Libraries start a thread for each core, and each would reserve a share of the memory cap.
+    single = ("OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS", "TOKIO_WORKER_THREADS", "MALLOC_ARENA_MAX")
+    return {**inherited, "PYTHONPATH": os.pathsep.join(paths), **dict.fromkeys(single, "1")}
 
 
 def _failure(done: subprocess.CompletedProcess[bytes]) -> ValueError:
-    if -done.returncode == getattr(signal, "SIGKILL", None) or b"MemoryError" in done.stderr:
+    if -done.returncode == getattr(signal, "SIGKILL", None) or _OUT_OF_MEMORY.search(done.stderr):
         return too_large(f"needs more memory to read than the server has, or the limit of {MEMORY_MB:,} MB")
     _log.error(
         "The document reader ended with %s: %s", done.returncode, done.stderr[-2000:].decode(errors="replace")

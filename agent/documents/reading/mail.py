@@ -1,4 +1,4 @@
-"""Saved mail (.eml, and web archives in the same format): headers, body, and the names of attachments."""
+"""Saved mail (.eml, and web archives in the same format): headers, body, and attachments."""
 
 import re
 from collections.abc import Iterator
@@ -7,13 +7,16 @@ from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
+from functools import partial
 
 from agent.documents.reading.html import to_lines
 from agent.documents.reading.messages import Note, UnreadableError, note
-from agent.documents.reading.result import Extracted, assemble, encoding_notes
+from agent.documents.reading.result import Extracted, Member, assemble, encoding_notes
 from agent.text import NotTextError, decode, unix_newlines
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
+_LOGO_BYTES = 10_000
+_LOGO_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
 _WORD = r"=\?[^?\s]+\?[BbQq]\?[^?]*\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD})*")
 
@@ -26,13 +29,39 @@ class _RawHeaders(Compat32):
 
 
 def read(data: bytes) -> Extracted:
-    if data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]:
-        data = decode(data).text.encode()  # saved again by an editor
     notes: list[Note] = []
-    result = assemble(_message(message_from_bytes(data.lstrip(), policy=_RawHeaders()), notes), notes)
+    result = assemble(_message(_parsed(data), notes), notes)
     if not result.text:
         raise UnreadableError("damaged", cause="the message has no text")
     return result
+
+
+def members(data: bytes) -> Iterator[Member]:
+    for part in _parsed(data).walk():
+        content = part.get_payload(decode=True) if _is_attachment(part) else None
+        place = part.get("Content-ID") or part.get("Content-Location") or ""
+        if isinstance(content, bytes) and not is_decoration(place, content) and not _is_seal(part):
+            yield Member(_file_name(part) or "unnamed", partial(bytes, content))
+
+
+def is_decoration(content_id: str, content: bytes) -> bool:
+    """A small picture in the body, such as a signature's logo."""
+    return bool(content_id) and len(content) < _LOGO_BYTES and content.startswith(_LOGO_STARTS)
+
+
+def _is_seal(part: Message) -> bool:
+    return part.get_content_subtype().endswith(("pkcs7-mime", "pgp-encrypted", "-signature"))
+
+
+def _is_attachment(part: Message) -> bool:
+    named = _file_name(part) or part.get_content_disposition() == "attachment"
+    return bool(named) or part.get_content_maintype() not in ("text", "multipart")
+
+
+def _parsed(data: bytes) -> Message:
+    if data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]:
+        data = decode(data).text.encode()  # saved again by an editor
+    return message_from_bytes(data.lstrip(), policy=_RawHeaders())
 
 
 def _label(raw: bytes, charset: str | None) -> str:
@@ -75,10 +104,7 @@ def _part(part: Message, notes: list[Note]) -> Iterator[str]:
     elif children:
         for child in children:
             yield from _part(child, notes)
-    elif (
-        name or part.get_content_disposition() == "attachment" or not kind.startswith(("text/", "multipart/"))
-    ):
-        notes.append(note("inner_files_not_read"))
+    elif _is_attachment(part):
         yield f"Attachment: {name or 'unnamed'} ({kind})"
         if kind.endswith(("pkcs7-mime", "pgp-encrypted")):
             notes.append(note("mail_sealed"))

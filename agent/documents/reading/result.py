@@ -1,14 +1,17 @@
 """What a reader gives back, and how it lays text out."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
 
 from agent import limits
 from agent.documents.reading.messages import Note, UnreadableError, note
 from agent.text import Decoded, unix_newlines, unstorable
 
 MERGED = "(merged ↑)"
+PICTURE_MARK = re.compile(r"^\[Picture, not read as text: ((?:(?:file|page) \d+(?:, )?)*)\]$", re.M)
 _ENCODING_NAMES = {
     "gb18030": "GBK (GB18030)",
     "big5hkscs": "Big5",
@@ -29,6 +32,15 @@ class Extracted:
     # Keys of NOTES, with spaces between them, and a key of PROBLEMS.
     note_code: str | None = field(default=None, compare=False)
     problem_code: str | None = field(default=None, compare=False)
+
+
+class Member(NamedTuple):
+    """A file inside another."""
+
+    name: str
+    load: Callable[[], bytes]
+    # How much `load` will unpack.
+    size: int = 0
 
 
 def noted(text: str, notes: Iterable[Note]) -> Extracted:
@@ -126,11 +138,12 @@ def require_words(result: Extracted, heading: str = "") -> Extracted:
     return EMPTY
 
 
-def marked(text: str, *, struck: bool, raised: bool, hidden: bool = False) -> str:
-    """Run together with its neighbours, a struck-out 100 before 80 would read as 10080, and 10² as 102."""
-    if not text.strip():
-        return text
-    if raised and text[0] in "0123456789+-−":
-        text = f"^{text}"
-    text = f"~~{text}~~" if struck else text
-    return f"[hidden: {text}]" if hidden else text
+def picture_mark(place: str) -> str:
+    """Stands for a picture that `read_file` can show. `place` is such as "file 2, page 3"."""
+    return f"[Picture, not read as text: {place}]"
+
+
+def page_ranges(pages: list[int]) -> str:
+    runs = [[page for _, page in run] for _, run in groupby(enumerate(pages), lambda pair: pair[1] - pair[0])]
+    listed = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs[:30])
+    return f"page{'s' * (len(pages) > 1)} {listed}{' and more' * (len(runs) > 30)}"

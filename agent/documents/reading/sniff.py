@@ -10,16 +10,18 @@ _IMAGES = (
     ("image/jpeg", rb"\xff\xd8\xff"),
     ("image/gif", rb"GIF8[79]a.{0,8}[\0-\x08\x80-\xff]"),
     ("image/webp", rb"RIFF....WEBP"),
+    ("image/tiff", rb"II[*+]\0|MM\0[*+]"),
+    ("image/bmp", rb"BM....\0\0\0\0....[\x0c-\x7c]\0\0\0"),
+    ("image/avif", rb"\0...ftyp(?:avi[fs]|mif1.{4,16}avif)"),
+    ("image/heic", rb"\0...ftyp(?:he[iv][cxms]|m[is]f1)"),
 )
 _UNSUPPORTED = (
-    (rb"\{\\rtf", "an RTF document", "Save it as .docx or PDF."),
-    (rb"II\*\0|MM\0\*|BM....\0\0\0\0", "a TIFF or BMP image", "Save it as PNG or JPEG."),
-    (rb"\0...ftyp(?:hei|mif1|avif)", "a HEIC or AVIF image", "Save it as PNG or JPEG."),
     (rb"\0...ftyp|ID3[\2-\4]|RIFF....(?:WAVE|AVI )|OggS\0|fLaC\0", "audio or video", "Upload a transcript."),
-    (rb"Rar!\x1a|7z\xbc\xaf|\x1f\x8b|\xfd7zXZ", "a compressed archive", "Unpack it and upload the files."),
+    (rb"Rar!\x1a|7z\xbc\xaf|\x1f\x8b|\xfd7zXZ", "an archive other than a zip", "Zip the files instead."),
 )
 _COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
+_NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".heic", ".ppt"}
+_EXPORTS = (".xls", ".xlsx", ".doc", ".et", ".wps")
 _HTML = re.compile(r"\s*+(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+)*+<(?:!doctype\s+html|html[\s>])", re.I | re.S)
 _MAIL_HEADERS = re.compile(r"(?:From .*\n)?(?:[\w-]++:.*+\n(?:[ \t].*+\n)*+)++")
 _CUE = re.compile(r"\s*+(?:WEBVTT\b|\d++\s*\n\d+:\d\d:\d\d[,.]\d+ *-->)")
@@ -44,17 +46,23 @@ def _complete(kind: str, data: bytes) -> bool:
         return 0 < data.find(b"\xff\xda") < data.rfind(b"\xff\xd9")
     if kind == "image/gif":
         return data.rstrip(b"\0\r\n").endswith(b";")
-    return len(data) >= int.from_bytes(data[4:8], "little") + 8
+    return kind != "image/webp" or len(data) >= int.from_bytes(data[4:8], "little") + 8
 
 
-def binary_kind(name: str, data: bytes) -> str | None:
-    """The reader for a binary format; None for what may be text."""
+def kind(name: str, data: bytes) -> str:
+    """The module that reads the file, or for a zip and a compound file the container."""
+    if image_type(data):
+        return "image"
+    return _binary_kind(name, data) or text_kind(name, data) or "plain"
+
+
+def _binary_kind(name: str, data: bytes) -> str | None:
     if data.startswith((b"PK\3\4", b"PK\5\6")):
-        return "office"
+        return "zip"
     if data.startswith(_COMPOUND):
-        if "EncryptedPackage".encode("utf-16-le") in data:
-            raise UnreadableError("encrypted")
-        raise UnreadableError("unsupported_format", what="in a legacy format", remedy="Export it as PDF.")
+        return "compound"
+    if re.match(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf", data[:64]):
+        return "converted.rtf"
     if re.match(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d", data[:1024]) or (
         suffix(name) == ".pdf" and b"%PDF-" in data[:1024]
     ):
@@ -77,7 +85,7 @@ def text_kind(name: str, data: bytes) -> str | None:
         return "mail"
     if ending in (".html", ".htm", ".xhtml") or _HTML.match(head):
         return "html"
-    if ending in (".xls", ".xlsx", ".doc") and re.match(r"\s*<(?:table|meta|style|head|body)", head, re.I):
+    if ending in _EXPORTS and re.match(r"\s*<(?:table|meta|style|head|body)", head, re.I):
         return "html"  # what many web systems call an Excel export
     if ending in (".srt", ".vtt") or _CUE.match(head):
         return "subtitles"

@@ -7,6 +7,8 @@ from xml.etree.ElementTree import Element
 
 from agent.documents.reading import html, mail, sniff
 from agent.documents.reading.drawings import Drawings
+from agent.documents.reading.equations import from_office
+from agent.documents.reading.marks import PLAIN, Look, in_font, joined, symbol, symbol_font
 from agent.documents.reading.messages import Note, note
 from agent.documents.reading.numbering import Numbering
 from agent.documents.reading.package import Package, value
@@ -15,7 +17,6 @@ from agent.documents.reading.result import (
     Extracted,
     assemble,
     bounded,
-    marked,
     notes_of,
     require_words,
     table,
@@ -26,12 +27,8 @@ _TRACKED = note("tracked_changes")
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _REFERENCES = {"footnoteReference": "", "endnoteReference": "end", "commentReference": "comment"}
 _ASIDES = {"footnotes": "", "endnotes": "end", "comments": "comment"}
-_EQUATION = {"num": "({})/", "den": "({})", "sup": "^({})", "sub": "_({})", "rad": "√({})"}
-# Forms are ticked with symbol fonts, whose codes mean nothing outside the font.
-_SYMBOLS = {
-    "Wingdings": {0xFE: "☑", 0xFD: "☒", 0xFC: "✓", 0xFB: "✗", 0xA8: "☐", 0x6F: "☐", 0xE0: "→"},
-    "Wingdings 2": {0x52: "☑", 0x53: "☒", 0x54: "☒", 0x50: "✓", 0x4F: "✗", 0xA3: "☐"},
-}
+_OFF = ("0", "false", "off")
+_LOOKS = ("strike", "dstrike", "vanish", "vertAlign")
 
 
 def read(package: Package, main: str) -> Extracted:
@@ -50,12 +47,12 @@ class _Document:
         self.style = cache(self._style)
 
     def _style(self, style_id: str | None) -> dict[str, str]:
-        """What a style says about headings and lists, with what it inherits."""
+        """What a style says about headings, lists and the look of text, with what it inherits."""
         found: dict[str, str] = {}
         for _ in range(20):  # Styles can be based on each other in a circle.
             if style_id is None or (style := self._styles.get(style_id)) is None:
                 break
-            own = _properties(style)
+            own = _properties(style) | _run_properties(style)
             if heading := re.fullmatch(r"heading (\d)|title", (value(style, "name") or "").lower()):
                 own["outlineLvl"] = str(int(heading[1] or 1) - 1)
             found = own | found
@@ -81,6 +78,7 @@ class _Part:
     def __init__(self, document: _Document, name: str) -> None:
         self.document, self.name = document, name
         self.drawings = Drawings(document.package, name, document.notes)
+        self.paragraph_style: dict[str, str] = {}
 
     def one_line(self, parent: Element) -> str:
         return " ".join(filter(None, map(str.strip, self.blocks(parent))))
@@ -101,9 +99,12 @@ class _Part:
 
     def _paragraph(self, paragraph: Element) -> Iterator[str]:
         floating: list[str] = []
+        outer, style = self.paragraph_style, self.document.style(value(paragraph, "pPr/pStyle"))
+        self.paragraph_style = style
         text = self._inline(paragraph, floating).strip()
+        self.paragraph_style = outer
         if text or paragraph.find("pPr/rPr/del") is None:
-            traits = self.document.style(value(paragraph, "pPr/pStyle")) | _properties(paragraph)
+            traits = style | _properties(paragraph)
             depth, outline = min(int(traits.get("ilvl", 0)), 8), int(traits.get("outlineLvl", 9))
             mark = self.document.numbering.next(traits["numId"], depth) if "numId" in traits else None
             if text and outline < 9:
@@ -113,19 +114,26 @@ class _Part:
         yield from floating
 
     def _inline(self, parent: Element, floating: list[str]) -> str:
-        return "".join([self._piece(child, floating) for child in parent])
+        runs = (self._run(child, floating) for child in parent)
+        return joined(run for run in runs if run[0])
+
+    def _run(self, element: Element, floating: list[str]) -> tuple[str, Look]:
+        if element.tag != "r":
+            return self._piece(element, floating), PLAIN
+        given = self.paragraph_style
+        if element.find("rPr") is not None:
+            given = given | self.document.style(value(element, "rPr/rStyle")) | _run_properties(element)
+        font = symbol_font(given.get("font"))
+        pieces = [
+            in_font(child.text or "", font) if font and child.tag == "t" else self._piece(child, floating)
+            for child in element
+        ]
+        return "".join(pieces), _look(given) if given else PLAIN
 
     def _piece(self, element: Element, floating: list[str]) -> str:
         match element.tag:
             case "t":
                 return element.text or ""
-            case "r" if (look := element.find("rPr")) is not None:
-                on = {trait.tag for trait in look if trait.get("val") not in ("0", "false", "off")}
-                raised = value(look, "vertAlign") == "superscript"
-                struck = not on.isdisjoint(("strike", "dstrike"))
-                return marked(
-                    self._inline(element, floating), struck=struck, raised=raised, hidden="vanish" in on
-                )
             case "pPr" | "rPr" | "sdtPr" | "rt":
                 pass
             case "del" | "moveFrom":
@@ -146,8 +154,8 @@ class _Part:
             case "hyperlink":
                 address = self.document.package.target(self.name, element.get("r:id"))
                 return with_address(self._inline(element, floating), address)
-            case tag if tag in _EQUATION:
-                return _EQUATION[tag].format(text) if (text := self._inline(element, floating)) else ""
+            case "oMath" | "oMathPara":
+                return from_office(element)
             case _:
                 return _sign(element) or self._inline(element, floating)
         return ""
@@ -183,6 +191,17 @@ def _properties(owner: Element) -> dict[str, str]:
     return {item.tag: item.get("val", "0") for item in items if item.tag in ("outlineLvl", "numId", "ilvl")}
 
 
+def _run_properties(owner: Element) -> dict[str, str]:
+    given = {item.tag: item.get("val", "1") for item in owner.iterfind("rPr/*") if item.tag in _LOOKS}
+    font = value(owner, "rPr/rFonts", "ascii") or value(owner, "rPr/rFonts", "hAnsi")
+    return given | {"font": font} if font else given
+
+
+def _look(given: dict[str, str]) -> Look:
+    struck, doubly, hidden = (given.get(name, "0") not in _OFF for name in ("strike", "dstrike", "vanish"))
+    return Look(struck or doubly, given.get("vertAlign") == "superscript", hidden)
+
+
 def _nearest(parent: Element, tag: str) -> Iterator[Element]:
     """Rows and cells, also those wrapped in a content control."""
     for child in parent:
@@ -194,7 +213,7 @@ def _sign(element: Element) -> str | None:
     match element.tag:
         case "sym":
             code = int(element.get("char", "0"), 16) & 0xFF
-            return _SYMBOLS.get(element.get("font", ""), {}).get(code, "[Symbol]")
+            return symbol(symbol_font(element.get("font")), code)
         case "checkBox":
             state = next((e for tag in ("checked", "default") for e in element.findall(tag)), None)
             return "☐" if state is None or state.get("val") in ("0", "false") else "☑"

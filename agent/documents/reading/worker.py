@@ -1,26 +1,31 @@
-"""The child process: a file on standard input, its text as JSON on standard output."""
+"""The child process: a file on standard input, its text or pictures as JSON on standard output."""
 
 import json
 import logging
 import math
 import sys
 import warnings
+from base64 import b64encode
 from contextlib import suppress
 from dataclasses import asdict
-from importlib import import_module
 
+from agent.documents.reading.dispatch import Reading
 from agent.documents.reading.messages import UnreadableError
-from agent.documents.reading.result import DocumentTooLargeError, Extracted, too_large, without_text
-from agent.text import NotTextError
+from agent.documents.reading.result import DocumentTooLargeError, too_large
 
 
-def main(kind: str, memory_mb: str, seconds: str) -> None:
+def main(request: str, memory_mb: str, seconds: str) -> None:
     _limit(int(memory_mb), float(seconds))
     # Parsers warn once per flaw, and the parent would have to hold all of it.
     logging.disable()
     warnings.simplefilter("ignore")
     try:
-        answer = asdict(read(kind, sys.stdin.buffer.read()))
+        task, data = json.loads(request), sys.stdin.buffer.read()
+        name = task["name"]
+        if places := task.get("places"):
+            answer: dict[str, object] = {"pictures": [_picture(name, data, place) for place in places]}
+        else:
+            answer = asdict(Reading(float(seconds)).read(name, data, task["kind"]))
     except DocumentTooLargeError as error:
         answer = {"too_large": str(error)}
     except MemoryError as error:
@@ -29,20 +34,21 @@ def main(kind: str, memory_mb: str, seconds: str) -> None:
     sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
 
 
-def read(kind: str, data: bytes) -> Extracted:
-    reader = import_module(f"agent.documents.reading.{kind}")
+def _picture(name: str, data: bytes, place: str) -> dict[str, str]:
+    from agent.documents.reading.rendering import render
+
     try:
-        result: Extracted = reader.read(data)
-    except (DocumentTooLargeError, MemoryError):
+        content, kind = render(name, data, place)
+    except MemoryError:
         raise
-    except UnreadableError as error:
-        return without_text(error)
-    except NotTextError as error:
-        return without_text(UnreadableError("not_text", cause=error))
-    except Exception as error:  # A parser can raise anything on a damaged file.
-        cause = ascii(f"{type(error).__name__}: {error}"[:160])[1:-1]
-        return without_text(UnreadableError("damaged", cause=cause))
-    return result
+    except (DocumentTooLargeError, UnreadableError) as error:
+        return {"place": place, "problem": str(error)}
+    except Exception:  # A decoder can raise anything on a damaged file.
+        return {
+            "place": place,
+            "problem": str(UnreadableError("damaged_image", cause="it cannot be decoded")),
+        }
+    return {"place": place, "base64": b64encode(content).decode(), "mime_type": kind}
 
 
 def _limit(memory_mb: int, seconds: float) -> None:

@@ -4,11 +4,11 @@ import pytest
 
 from agent import limits
 from agent.documents import DocumentTooLargeError, Extracted, extract
-from agent.documents.reading import worker
+from agent.documents.reading import dispatch
 from agent.text import unstorable
+from tests.documents.reading.builders import compound
 from tests.support import office
 
-COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(504)
 FILES = {
     "docx": lambda: office.docx("预算已批准"),
     "xlsx": lambda: office.xlsx({"一月": [["预算已批准"]]}),
@@ -16,6 +16,8 @@ FILES = {
     "pdf": lambda: office.pdf("预算已批准"),
     "html": lambda: "<!DOCTYPE html><p>预算<b>已</b>批准".encode("utf-16"),
     "eml": lambda: b"MIME-Version: 1.0\nSubject: =?gbk?B?1KTL49LRxfrXvA==?=\n\n",
+    "rtf": lambda: rb"{\rtf1\ansi\ansicpg936 \'d4\'a4\'cb\'e3\'d2\'d1\'c5\'fa\'d7\'bc}",
+    "zip": lambda: office.zipped({"a.txt": "预算已批准"}),
     "srt": lambda: "1\r\n00:00:01,000 --> 00:00:02,000\r\n预算<i>已</i>批准".encode("gbk"),
 }
 
@@ -61,11 +63,11 @@ def test_an_image_is_known_by_content_and_only_when_whole(kind):
 @pytest.mark.parametrize(
     ("name", "data", "reason"),
     [
-        ("a.docx", COMPOUND + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
-        ("a.doc", rb"{\rtf1\ansi hello}", "RTF"),
-        ("a.zip", office.zipped({"a.txt": "x"}), "Unpack it"),
-        ("a.odt", office.zipped({"content.xml": "<x/>"}), "OpenDocument"),
-        ("a.bmp", office.image("BMP"), "Save it as PNG or JPEG"),
+        ("a.docx", compound({"EncryptedPackage": b"x"}), "encrypted"),
+        ("a.vsd", compound({"VisioDocument": b"x"}), "not supported"),
+        ("a.doc", compound({"WordDocument": b"x"}), "damaged"),
+        ("a.rtf", rb"{\rtf1 cut sh", "end is missing"),
+        ("a.rar", b"Rar!\x1a\x07", "Zip the files"),
         ("a.docx", office.docx("x")[:-400], "damaged"),
         ("a.pdf", b"%PDF-1.7\nnothing follows", "damaged"),
         ("a.png", bytes(range(256)), "not .png"),
@@ -81,19 +83,25 @@ def test_a_file_without_text_gets_a_reason(name, data, reason):
     assert (result.text, result.image_type) == ("", None)
 
 
+def test_notes_and_problems_come_with_their_codes():
+    assert extract("a.txt", b"").note_code == "empty"
+    assert extract("a.csv", "部门,金额".encode("gbk")).note_code == "encoding_assumed"
+    assert extract("a.pdf", office.pdf("x", password="open")).problem_code == "encrypted"
+    both = extract("a.zip", office.zipped({"a.png": office.image(), "b.bin": bytes(range(256))}))
+    assert (both.note_code, both.problem_code) == ("scanned_pages inner_files_not_read", None)
+
+
 def test_one_line_may_fill_the_limit_but_not_pass_it():
     assert len(extract("a.txt", b"x" * limits.EXTRACTED_CHARS).text) == limits.EXTRACTED_CHARS
     with pytest.raises(DocumentTooLargeError, match="5,000,000 characters"):
         extract("a.txt", b"x" * (limits.EXTRACTED_CHARS + 1))
 
 
-@pytest.mark.parametrize(
-    ("kind", "reader"), [("xlsx", "office"), ("pdf", "pdf"), ("eml", "mail"), ("html", "html")]
-)
-def test_random_damage_gives_storable_text_or_a_reason(kind, reader):
+@pytest.mark.parametrize("kind", ["xlsx", "pdf", "eml", "html", "rtf", "zip"])
+def test_random_damage_gives_storable_text_or_a_reason(kind):
     source, data = random.Random(0), FILES[kind]()
     for _ in range(40):
         at = source.randrange(len(data))
-        result = worker.read(reader, data[:at] + source.randbytes(3) + data[at + 3 :])
+        result = dispatch.Reading().read(f"a.{kind}", data[:at] + source.randbytes(3) + data[at + 3 :])
         assert result.text or result.problem or result.note
         assert unstorable(result.text + (result.problem or "")) is None

@@ -83,11 +83,20 @@ def test_without_a_child_plain_text_is_read_and_documents_are_kept(monkeypatch, 
 
 def test_the_reader_works_where_resource_limits_do_not_exist():
     code = "import sys; sys.modules['resource'] = None\n"
-    code += "from agent.documents.reading import worker; worker.main('html', 99, 9)"
+    code += "from agent.documents.reading import worker\n"
+    code += """worker.main('{"name": "", "kind": "html"}', 99, 9)"""
     assert b"hello" in python(code, b"<p>hello")
 
 
 def test_importing_loads_no_parser_and_no_agent_stack():
     loaded = set(python("import sys, agent.documents; print(*sys.modules)").decode().split())
     assert "agent.documents" in loaded
-    assert not loaded & {"pypdf", "openpyxl", "langchain_core", "langgraph", "deepagents"}
+    assert not loaded & {
+        "liteparse",
+        "PIL",
+        "chardet",
+        "openpyxl",
+        "langchain_core",
+        "langgraph",
+        "deepagents",
+    }

@@ -4,6 +4,7 @@ from email.message import EmailMessage
 import pytest
 
 from agent.documents import extract
+from tests.support import office
 
 
 def message(body="正文", **options):
@@ -13,15 +14,24 @@ def message(body="正文", **options):
     return mail
 
 
-def test_headers_body_and_attachment_names_are_decoded():
+def test_headers_body_and_attachments_are_read():
     mail = message(charset="gbk", cte="base64")
-    mail.add_attachment(b"%PDF", "application", "pdf", filename="报价 单.pdf")
+    mail.add_attachment(office.pdf("单价 80"), "application", "pdf", filename="报价 单.pdf")
     result = extract("A.EML", mail.as_bytes())
     assert result.text == (
         f"From: 王芳 <fang@example.com>\nSubject: {'第三季度预算' * 6}\n\n"
-        "正文\n\nAttachment: 报价 单.pdf (application/pdf)\n"
+        "正文\n\nAttachment: 报价 单.pdf (application/pdf)\n\n"
+        "## File 1: 报价 单.pdf\n## Page 1\n单价 80\n"
     )
-    assert result.note_code == "inner_files_not_read"
+    assert result.note is None
+
+
+def test_a_signatures_logo_is_passed_over_but_an_attached_photo_is_not():
+    mail = message('<img src="cid:logo">好', subtype="html")
+    mail.add_related(office.image(), "image", "png", cid="<logo>")
+    mail.add_attachment(office.image(), "image", "png", filename="收据.png")
+    text = extract("a.eml", mail.as_bytes()).text
+    assert text.endswith("## File 1: 收据.png\n[Picture, not read as text: file 1]\n")
 
 
 def test_an_html_only_body_becomes_text():

@@ -1,0 +1,115 @@
+"""Reads a file of any kind in this process, with the files inside it."""
+
+import time
+from collections.abc import Iterator
+from importlib import import_module
+from types import ModuleType
+
+from agent import limits
+from agent.documents.reading import sniff
+from agent.documents.reading.messages import Note, UnreadableError, note
+from agent.documents.reading.result import (
+    EMPTY,
+    PICTURE_MARK,
+    DocumentTooLargeError,
+    Extracted,
+    Member,
+    noted,
+    notes_of,
+    picture_mark,
+    too_large,
+    without_text,
+)
+from agent.text import NotTextError
+
+INNER_FILES = 1000
+INNER_DEPTH = 3
+INNER_MB = 300
+# Room for the line that says why the text ends.
+_RESERVE = 1000
+
+
+def reader(name: str, data: bytes, kind: str | None = None) -> ModuleType:
+    kind = kind or sniff.kind(name, data)
+    if kind in ("zip", "compound"):
+        kind = import_module("agent.documents.reading.containers").kind_inside(kind, name, data)
+    return import_module(f"agent.documents.reading.{kind}")
+
+
+def members(module: ModuleType, data: bytes) -> Iterator[Member]:
+    if listed := getattr(module, "members", None):
+        yield from listed(data)
+
+
+class Reading:
+    """One file's reading. The files inside it share its limits, and past those are named but not read."""
+
+    def __init__(self, seconds: float = 60) -> None:
+        self.deadline = time.monotonic() + seconds * 2 / 3
+        self.files = self.unpacked = 0
+
+    def read(self, name: str, data: bytes, kind: str | None = None, depth: int = 0) -> Extracted:
+        if not data:
+            return EMPTY
+        try:
+            module = reader(name, data, kind)
+            return self._with_members(module.read(data), members(module, data), depth)
+        except (DocumentTooLargeError, MemoryError, ImportError):
+            raise
+        except UnreadableError as error:
+            return without_text(error)
+        except NotTextError as error:
+            return without_text(sniff.not_text(name, str(error)))
+        except Exception as error:  # A parser can raise anything on a damaged file.
+            cause = ascii(f"{type(error).__name__}: {error}"[:160])[1:-1]
+            return without_text(UnreadableError("damaged", cause=cause))
+
+    def _with_members(self, own: Extracted, inside: Iterator[Member], depth: int) -> Extracted:
+        parts, notes = [own.text] if own.text else [], [] if own == EMPTY else notes_of(own)
+        room, number = limits.EXTRACTED_CHARS - _RESERVE - len(own.text), 0
+        for number, member in enumerate(inside, 1):
+            self.files += 1
+            if self.files > INNER_FILES or room < 0:
+                limit = f"{INNER_FILES:,} files or {limits.EXTRACTED_CHARS:,} characters"
+                parts.append(f"[Not read: the other files are past the limit of {limit}.]\n")
+                notes.append(note("inner_files_not_read"))
+                break
+            heading = f"## File {number}: {' '.join(member.name.replace(chr(0), '').split())[:300]}\n"
+            parts.append(heading + _shown(self._member(member, depth + 1, room), number, notes))
+            room -= len(parts[-1]) + 1
+        return noted("\n".join(parts), notes) if number else own
+
+    def _member(self, member: Member, depth: int, room: int) -> Extracted:
+        try:
+            if depth > INNER_DEPTH:
+                raise DocumentTooLargeError(f"It is packed more than {INNER_DEPTH} levels deep.")
+            if time.monotonic() > self.deadline:
+                raise DocumentTooLargeError("The files before it took up the time to read.")
+            if self.unpacked + member.size > INNER_MB * limits.MB:
+                raise too_large(f"unpacks, with those before it, to more than the limit of {INNER_MB} MB")
+            self.unpacked += member.size
+            result = self.read(member.name, member.load(), depth=depth)
+            if len(result.text) > room:
+                raise too_large(f"takes the text past the limit of {limits.EXTRACTED_CHARS:,} characters")
+        except MemoryError:
+            return Extracted(problem="It needs too much memory to read.")
+        except (DocumentTooLargeError, UnreadableError) as error:
+            return Extracted(problem=str(error))
+        return result
+
+
+def _shown(result: Extracted, number: int, notes: list[Note]) -> str:
+    """A member's text. Its own note stands above it, where it is clear which file it means."""
+    if result.problem:
+        notes.append(note("inner_files_not_read"))
+        return f"[Not read: {result.problem}]\n"
+    if result.image_type:
+        result = Extracted(picture_mark("") + "\n")
+    text, pictures = PICTURE_MARK.subn(
+        lambda found: picture_mark(", ".join(filter(None, [f"file {number}", found[1]]))), result.text
+    )
+    if "inner_files_not_read" in (result.note_code or ""):
+        notes.append(note("inner_files_not_read"))
+    if pictures:
+        notes.append(note("scanned_pages", pages="some of the files inside"))
+    return (f"[Note: {result.note}]\n" if result.note else "") + text.removesuffix("\n") + "\n"

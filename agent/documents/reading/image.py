@@ -1,0 +1,22 @@
+"""A picture has no text. A TIFF can hold many pages, as a fax or a scanner makes it."""
+
+from io import BytesIO
+
+from agent.documents.reading import sniff
+from agent.documents.reading.messages import note
+from agent.documents.reading.result import Extracted, assemble, page_ranges, picture_mark
+
+
+def read(data: bytes) -> Extracted:
+    kind = sniff.image_type(data)
+    pages = list(range(1, (_frames(data) if kind == "image/tiff" else 1) + 1))
+    if len(pages) == 1:
+        return Extracted(image_type=kind)
+    lines = (line for page in pages for line in ("", f"## Page {page}", picture_mark(f"page {page}")))
+    return assemble(lines, [note("scanned_pages", pages=page_ranges(pages))])
+
+
+def _frames(data: bytes) -> int:
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    return TiffImageFile(BytesIO(data)).n_frames

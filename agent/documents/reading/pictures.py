@@ -1,0 +1,38 @@
+"""Pictures for a model that takes images: an image file, or the pages of a document that have no text."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agent.documents.reading.isolation import render_in_child
+from agent.documents.reading.messages import UnreadableError
+from agent.documents.reading.result import PICTURE_MARK, DocumentTooLargeError
+
+AT_A_TIME = 4
+
+
+class Picture(NamedTuple):
+    place: str
+    base64: str = ""
+    mime_type: str = ""
+    # Why it cannot be shown.
+    problem: str | None = None
+
+
+def first_pictures(text: str) -> tuple[str, list[str]]:
+    """An extract's text up to the last of the pictures that are shown at a time, and the places of those."""
+    places: list[str] = []
+    end = 0
+    for mark in PICTURE_MARK.finditer(text):
+        if len(places) == AT_A_TIME:
+            return text[:end], places
+        places.append(mark[1])
+        end = mark.end()
+    return text, places
+
+
+def pictures(name: str, data: bytes, places: Sequence[str] = ("",)) -> list[Picture]:
+    """By default the file itself. This blocks, so call it in a worker thread."""
+    try:
+        return [Picture(**picture) for picture in render_in_child(name, data, places)]
+    except (DocumentTooLargeError, UnreadableError) as error:
+        return [Picture(place, problem=str(error)) for place in places]

@@ -1,0 +1,110 @@
+"""In the child process: a picture or a page, at a size that suits a model.
+
+A picture stays in the thread and goes out with every later request, so it is kept small.
+"""
+
+from collections.abc import Callable
+from io import BytesIO
+from itertools import islice
+from math import ceil
+
+from PIL import ExifTags, Image, ImageOps
+
+from agent.documents.reading import dispatch, sniff
+from agent.documents.reading.result import DocumentTooLargeError
+
+SIDE = 2048
+PAGE_SIDE = 1700
+# Each takes about 300 MB to decode. JPEG is decoded at a smaller scale, so it has no limit in practice.
+MEGAPIXELS = 64
+_HUNGRY_MEGAPIXELS = {"image/webp": 17, "image/avif": 17}
+_BYTES = 1_500_000
+_SENT_AS_THEY_ARE = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_STRIP_PIXELS = 2_000_000
+
+Image.MAX_IMAGE_PIXELS = None  # would refuse a phone's 200-megapixel JPEG
+
+
+def render(name: str, data: bytes, place: str) -> tuple[bytes, str]:
+    """The bytes and type of the picture at `place`, such as "file 2, page 3"; "" is the file itself."""
+    page = 0
+    for step, number in (part.split() for part in place.split(", ") if part):
+        if step == "page":
+            page = int(number) - 1
+        else:
+            inside = dispatch.members(dispatch.reader(name, data), data)
+            member = next(islice(inside, int(number) - 1, None))
+            name, data = member.name, member.load()
+    if not (kind := sniff.image_type(data)):
+        return _jpeg(_pdf_page(data, page))
+    if kind == "image/heic":
+        return _jpeg(_heic(data))
+    image = Image.open(BytesIO(data))
+    image.seek(page)
+    turned = image.getexif().get(ExifTags.Base.Orientation, 1) if kind != "image/png" else 1
+    if kind in _SENT_AS_THEY_ARE and len(data) <= _BYTES and max(image.size) <= SIDE and turned == 1:
+        image.load()  # A model's endpoint rejects the whole request for one damaged image.
+        return data, kind
+    # Half a percent of slack lets 8160 pixels, a usual width, be decoded at a quarter.
+    scale = 0.995 * SIDE / max(image.size)
+    image.draft("RGB", (ceil(image.width * scale), ceil(image.height * scale)))
+    _check_size(image.size, _HUNGRY_MEGAPIXELS.get(kind, MEGAPIXELS))
+    image.load()
+    small = _reduced(image.size, lambda top, bottom: image.crop((0, top, image.width, bottom)))
+    small.getexif()[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
+    across, down = image.info.get("dpi", (1, 1))
+    image.close()
+    if kind == "image/tiff" and down and across > 1.5 * down:  # A fax's pixels are twice as tall as wide.
+        small = small.resize((small.width, small.height * 2))
+    return _jpeg(ImageOps.exif_transpose(small))
+
+
+def _pdf_page(data: bytes, index: int) -> Image.Image:
+    from agent.documents.reading.pdf import opened
+
+    pdf = opened(data)
+    pdf.init_forms()
+    page = pdf[index]
+    image: Image.Image = page.render(scale=PAGE_SIDE / max(page.get_size())).to_pil()
+    return image
+
+
+def _heic(data: bytes) -> Image.Image:
+    import pi_heif
+
+    photo = pi_heif.open_heif(BytesIO(data), remove_stride=False)
+    _check_size(photo.size, MEGAPIXELS)
+    pixels, stride, mode = memoryview(photo.data), photo.stride, photo.mode
+
+    def strip(top: int, bottom: int) -> Image.Image:
+        rows = bytes(pixels[top * stride : bottom * stride])
+        return Image.frombytes(mode, (photo.size[0], bottom - top), rows, "raw", mode, stride)
+
+    return _reduced(photo.size, strip)
+
+
+def _check_size(size: tuple[int, int], megapixels: int) -> None:
+    if size[0] * size[1] > megapixels * 1_000_000:
+        raise DocumentTooLargeError(f"It is past the limit of {megapixels} megapixels. Save it as JPEG.")
+
+
+def _reduced(size: tuple[int, int], strip: Callable[[int, int], Image.Image]) -> Image.Image:
+    """On white, and a strip at a time: each step on the whole picture would hold another copy of it."""
+    width, height = size
+    factor = max(1, round(max(size) / SIDE))
+    rows = factor * ceil(_STRIP_PIXELS / width / factor)
+    small = Image.new("RGB", (ceil(width / factor), ceil(height / factor)), "white")
+    for top in range(0, height, rows):
+        part = strip(top, min(top + rows, height))
+        if part.mode.startswith("I;16"):  # would be clipped to white
+            part = part.convert("I").point(lambda level: level / 256)
+        part = part.convert("RGBA").reduce(factor)
+        small.paste(part, (0, top // factor), part)
+    return small
+
+
+def _jpeg(image: Image.Image) -> tuple[bytes, str]:
+    image.thumbnail((SIDE, SIDE))
+    saved = BytesIO()
+    image.save(saved, "JPEG", quality=85)
+    return saved.getvalue(), "image/jpeg"

@@ -1,0 +1,109 @@
+"""The peak memory of a real server and its child processes, over office work with large files. Linux only."""
+
+import mmap
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+
+from PIL import Image
+
+from tests.benchmarks import tables
+from tests.benchmarks.documents import FORMATS
+from tests.support import servers
+from tests.support.deepseek import FakeDeepSeek, obey
+from tests.support.smtp import Inbox
+from tests.support.turns import asking
+
+PEAK_BYTES = 700e6
+USERS = 3
+_PHOTO = (8160, 6120)
+
+
+def _picture(size, grain, kind, pages=1):
+    """Smooth noise, which compresses about as a photo does."""
+    noise = Image.frombytes("RGB", grain, random.Random(0).randbytes(3 * grain[0] * grain[1]))
+    image, saved = noise.resize(size, Image.Resampling.BILINEAR if kind != "PNG" else 0), BytesIO()
+    image.save(saved, kind, **{"save_all": True, "append_images": [image] * (pages - 1)} if pages > 1 else {})
+    return saved.getvalue()
+
+
+def _files():
+    sizes = {"a.pdf": 300, "a.docx": 50_000, "a.xlsx": 30_000}
+    return {
+        "photo.jpg": _picture(_PHOTO, (1600, 1200), "JPEG"),
+        "photo.png": _picture(_PHOTO, (1020, 765), "PNG"),
+        "scan.pdf": _picture((2480, 3508), (300, 400), "PDF", pages=8),
+        **{name: FORMATS[name][2](size) for name, size in sizes.items()},
+    }
+
+
+def _resident(pid):
+    """With all descendants. Pages that they share count once for each, so this errs upwards."""
+    with suppress(OSError):
+        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * mmap.PAGESIZE
+        lists = Path(f"/proc/{pid}/task").glob("*/children")
+        return own + sum(_resident(child) for listed in lists for child in _children(listed, pid))
+    return 0
+
+
+def _children(listed, parent):
+    with suppress(OSError):
+        # Until it starts its own program, a child shows its parent's memory.
+        command = Path(f"/proc/{parent}/cmdline").read_bytes()
+        return [
+            pid for pid in listed.read_text().split() if Path(f"/proc/{pid}/cmdline").read_bytes() != command
+        ]
+    return []
+
+
+def _work(server, key, files):
+    http, client = server.http(key), server.client(key)
+    for name, data in files.items():
+        assert (
+            not http.put(f"/files/uploads/{name}", content=data, timeout=600)
+            .raise_for_status()
+            .json()["problem"]
+        )
+    mail = {"to": ["wang@example.com"], "subject": "纪要", "body": "见附件"}
+    steps = [
+        *(("read_file", {"file_path": f"/uploads/{name}", "limit": 50}) for name in files),
+        ("search_files", {"query": "市场部 预算"}),
+        ("run_python", {"code": "print(len(rows('/uploads/a.xlsx')))"}),
+        ("write_file", {"file_path": "/workspace/纪要.docx", "content": "# 纪要\n\n- 预算已确认\n"}),
+        ("send_email", mail | {"attachments": ["/workspace/纪要.docx"]}),
+    ]
+    thread = client.threads.create()["thread_id"]
+    client.runs.wait(thread, "agent", input=asking(*steps))
+    state = client.runs.wait(thread, "agent", command={"resume": {"decisions": [{"type": "approve"}]}})
+    results = [message for message in state["messages"] if message["type"] == "tool"]
+    assert [result["status"] for result in results] == ["success"] * len(steps), str(results)[-2000:]
+
+
+def report():
+    files, keys = _files(), [f"key-{number}" for number in range(USERS)]
+    env = {"DEEPSHELF_API_KEYS": ",".join(f"user-{key}:{key}" for key in keys)}
+    with (
+        Inbox() as inbox,
+        FakeDeepSeek(obey, record=False) as fake,
+        servers.serve(env | fake.env | inbox.env) as server,
+        ThreadPoolExecutor(USERS) as pool,
+    ):
+        (pid,) = server.pids
+        samples = [_resident(pid)]
+        work = [pool.submit(_work, server, key, files) for key in keys]
+        while not all(each.done() for each in work):
+            samples.append(_resident(pid))
+            time.sleep(0.02)
+        for each in work:
+            each.result()
+        assert len(inbox.messages) == USERS
+        end = _resident(pid)
+    figures = [*map(tables.size, (samples[0], max(samples), end))]
+    row = [USERS, *figures, f"under {tables.size(PEAK_BYTES)}", tables.verdict(max(samples) < PEAK_BYTES)]
+    title = "Uploads of " + ", ".join(f"{name} ({tables.size(len(data))})" for name, data in files.items())
+    tables.show(
+        f"{title}:", ["Users at once", "At the start", "Peak", "At the end", "Target", "Result"], [row]
+    )
