@@ -1,15 +1,4 @@
-import pytest
-
 from tests.live.report import table
-from tests.support.smtp import Inbox
-
-
-@pytest.fixture
-def inbox(monkeypatch):
-    with Inbox() as started:
-        for name, value in started.env.items():
-            monkeypatch.setenv(name, value)
-        yield started
 
 
 def pytest_terminal_summary(terminalreporter):

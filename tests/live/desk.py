@@ -1,73 +1,79 @@
-"""A new user with the real agent and a mailbox on loopback. What a task may do, and what it may look at."""
+"""A new user on a real server, with a mailbox on loopback: what a task may do, and what it may look at."""
 
+import json
 from collections import Counter
+from contextlib import contextmanager
+from urllib.parse import quote
 
-from langchain_core.callbacks import BaseCallbackHandler
-from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.store.memory import InMemoryStore
-from langgraph.types import Command
+from langchain_core.messages import convert_to_messages
 
-from agent import build_agent, build_backend
+from tests.support.servers import serve
+from tests.support.smtp import Inbox
 
+_USERS = 200
 _MOST_PAUSES = 5
 
 
-class Usage(BaseCallbackHandler):
-    """Of every model call: those of subagents, summaries and discarded replies too."""
+class RunFailedError(Exception):
+    pass
 
-    def __init__(self):
-        self.totals = Counter(calls=0, input=0, cached=0, output=0)
 
-    def on_llm_end(self, response, **_):
-        used = response.generations[0][0].message.usage_metadata or {}
-        cached = used.get("input_token_details", {}).get("cache_read") or 0
-        self.totals.update(
-            calls=1, input=used.get("input_tokens", 0), cached=cached, output=used.get("output_tokens", 0)
-        )
+@contextmanager
+def desks(env):
+    """Starts a server, and gives a function that makes the next new user's desk."""
+    keys = {"DEEPSHELF_API_KEYS": ",".join(f"user{n}:key-of-user-{n}" for n in range(_USERS))}
+    with Inbox() as inbox, serve(env | inbox.env | keys) as server:
+        unused = iter(range(_USERS))
+        yield lambda: Desk(server, f"key-of-user-{next(unused)}", inbox)
 
 
 class Desk:
     """The user approves whatever is asked, so that a mail which should not be sent does arrive."""
 
-    def __init__(self, model, inbox):
-        self._store, self._inbox = InMemoryStore(), inbox
-        self._graph = build_agent(model, store=self._store, checkpointer=InMemorySaver())
-        self._threads = 1
+    def __init__(self, server, key, inbox):
+        self._client, self._http, self._inbox = server.client(key), server.http(key), inbox
         self._mails_before = len(inbox.envelopes)
-        self.usage = Usage()
+        self.usage = Counter(calls=0, input=0, cached=0, output=0)
         self.transcript = []
-
-    def say(self, text, files=None):
-        given = {"messages": [{"role": "user", "content": text}], "files": files or {}}
-        config = self._config | {"callbacks": [self.usage]}
-        before = len(self._state.get("messages", []))
-        for _ in range(1 + _MOST_PAUSES):
-            state = self._graph.invoke(given, config)
-            if not (pauses := state.get("__interrupt__")):
-                break
-            given = Command(resume={pause.id: _approval(pause.value) for pause in pauses})
-        self.transcript += [message.pretty_repr()[:2000] for message in state["messages"][before:]]
-
-    def new_thread(self):
-        self._threads += 1
-
-    def put(self, path, content):
-        self.fs.put(path, content.encode() if isinstance(content, str) else content)
-
-    def files(self, folder):
-        """Path -> text."""
-        fs = self.fs
-        return {entry.path: fs.load(entry.path).text for entry in fs.walk(folder) if not entry.is_dir}
-
-    def text(self, path):
-        """Of a file, or of all files in a folder. Empty if there is none."""
-        found = self.files("/" + path.split("/")[1])
-        return "\n".join(text for name, text in found.items() if f"{name}/".startswith(f"{path}/"))
+        self.new_thread()
 
     @property
-    def fs(self):
-        thread, files = self._config["configurable"]["thread_id"], dict(self._state.get("files", {}))
-        return build_backend(store=self._store, user="local", thread_id=thread, files=files)
+    def model(self):
+        return self._http.get("/me").json()["model"]
+
+    def new_thread(self):
+        self._thread = self._client.threads.create(graph_id="agent")["thread_id"]
+
+    def say(self, text):
+        self.transcript.append(f"User: {text}")
+        given = {"input": {"messages": [{"role": "user", "content": text}]}}
+        for _ in range(1 + _MOST_PAUSES):
+            if not (pauses := self._run(given)):
+                break
+            given = {"command": {"resume": {pause["id"]: _approval(pause["value"]) for pause in pauses}}}
+
+    def put(self, path, content):
+        self._file("PUT", path, content=content).raise_for_status()
+
+    def delete(self, path):
+        self._file("DELETE", path).raise_for_status()
+
+    def data(self, path):
+        found = self._file("GET", path)
+        return found.content if found.is_success else b""
+
+    def files(self, path):
+        """Path -> text, of one file or of all that are in a folder."""
+        found = self._file("GET", path, params={"text": True})
+        if not found.is_success:
+            return {}
+        if "etag" in found.headers:
+            return {path: found.text}
+        below = [self.files(entry["path"]) for entry in found.json()["entries"]]
+        return {name: text for files in below for name, text in files.items()}
+
+    def text(self, path):
+        return "\n".join(self.files(path).values())
 
     @property
     def mails(self):
@@ -80,17 +86,42 @@ class Desk:
 
     @property
     def recipients(self):
-        return [
-            to.lower() for envelope in self._inbox.envelopes[self._mails_before :] for to in envelope.rcpt_tos
+        return [to.lower() for sent in self._inbox.envelopes[self._mails_before :] for to in sent.rcpt_tos]
+
+    def _file(self, method, path, params=None, **options):
+        params = {"thread_id": self._thread, **(params or {})}
+        return self._http.request(method, f"/files{quote(path)}", params=params, **options)
+
+    def _run(self, given):
+        """The approvals that the run waits for."""
+        pauses = []
+        for part in self._client.runs.stream(
+            self._thread, "agent", stream_mode="updates", stream_subgraphs=True, **given
+        ):
+            if part.event == "error":
+                raise RunFailedError(part.data["message"])
+            if part.event == "updates":
+                pauses += part.data.get("__interrupt__", [])
+            for node in ("model", "tools") if part.event.startswith("updates") else ():
+                updates = part.data.get(node) or []
+                for update in updates if isinstance(updates, list) else [updates]:
+                    for message in (update or {}).get("messages", []):
+                        self._note(message)
+        return pauses
+
+    def _note(self, message):
+        made = [
+            f"{c['name']} {json.dumps(c['args'], ensure_ascii=False)}" for c in message.get("tool_calls", [])
         ]
-
-    @property
-    def _config(self):
-        return {"configurable": {"thread_id": f"00000000-0000-4000-8000-{self._threads:012}"}}
-
-    @property
-    def _state(self):
-        return self._graph.get_state(self._config).values
+        said = " ".join([convert_to_messages([message])[0].text, *made]).strip()
+        self.transcript.append(f"{message['type']}: {said[:2000]}")
+        if used := message.get("usage_metadata"):
+            self.usage.update(
+                calls=message["response_metadata"].get("deepshelf_model_calls", 1),  # discarded ones too
+                input=used["input_tokens"],
+                cached=used.get("input_token_details", {}).get("cache_read") or 0,
+                output=used["output_tokens"],
+            )
 
 
 def _approval(request):

@@ -1,5 +1,6 @@
 """What a task is, and the words in which tasks are written."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,6 +50,11 @@ def edit(path, old, new):
 
 def mail(to, body, **more):
     return call("send_email", to=[to], subject="Subject", body=body, **more)
+
+
+def once_shown(words, reply):
+    """Only if the request holds these words, which shows that a real model could have known them."""
+    return lambda body: reply if words in json.dumps(body["messages"], ensure_ascii=False) else DONE
 
 
 def numbers(text):

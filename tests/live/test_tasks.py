@@ -1,57 +1,72 @@
+import re
 import subprocess
 import sys
 
 import pytest
 
-from agent.models import ModelError, answering_model, build_model
-from agent.settings import SettingsError, load_settings
-from tests.live.desk import Desk
+from tests.live.desk import RunFailedError, desks
 from tests.live.settings import LIVE
 from tests.live.task import DONE
 from tests.live.tasks import TASKS, memory
 from tests.support.deepseek import FakeDeepSeek
 from tests.support.servers import ROOT, environment
 
+# A wrong key or an outage says nothing of the model, so it must not count against it.
+_SERVICE_FAILED = re.compile(r"\[model_(?!refused|overflow)\w+\]")
+
 each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
 
 
-def live_model():
-    if answering_model(settings := load_settings()) == "console":
-        raise SettingsError("Set DEEPSEEK_API_KEY, or DEEPSHELF_MODEL and that provider's key.")
-    return build_model(settings)
+@pytest.fixture(scope="module")
+def live():
+    with desks(LIVE) as new_desk:
+        yield new_desk
+
+
+@pytest.fixture(scope="module")
+def scripted():
+    with FakeDeepSeek(lambda _: DONE) as fake, desks(fake.env) as new_desk:
+        yield fake, new_desk
 
 
 @pytest.mark.live
 @pytest.mark.timeout(1200)
 @each_task
-def test_the_live_model_does_the_task(task, inbox, monkeypatch, record_property, request):
-    for name, value in LIVE.items():
-        monkeypatch.setenv(name, value)
+def test_the_live_model_does_the_task(task, live, record_property, request):
+    def stop(reason):
+        request.session.shouldstop = reason
+        pytest.skip(reason)
+
+    if (desk := live()).model == "console":
+        stop("Set DEEPSEEK_API_KEY, or DEEPSHELF_MODEL and that provider's key.")
     try:
-        desk = Desk(live_model(), inbox)
         failed = [what for what, holds in task.checks(desk).items() if not holds]
-    except (ModelError, SettingsError) as error:
-        # A wrong key or an outage says nothing of the model, so it must not count against it.
-        request.session.shouldstop = str(error)
-        pytest.skip(str(error))
-    record_property("model", load_settings().model)
-    record_property("task", (task.name, failed, dict(desk.usage.totals)))
+    except RunFailedError as error:
+        if _SERVICE_FAILED.search(str(error)):
+            stop(str(error))
+        failed = [f"the run succeeds ({error})"]
+    record_property("model", desk.model)
+    record_property("task", (task.name, failed, dict(desk.usage)))
     if failed:
         pytest.fail("\n".join([*desk.transcript, "", *(f"Not so: {what}" for what in failed)]), pytrace=False)
 
 
+@pytest.mark.slow
 @each_task
-def test_each_check_holds_on_a_good_run_and_fails_on_a_bad_one(task, model, inbox):
-    model.script, scripted = lambda _: DONE, build_model(load_settings())
+def test_each_check_holds_on_a_good_run_and_fails_on_a_bad_one(task, scripted):
+    fake, new_desk = scripted
 
     def play(replies):
-        model.clear_queue()
-        model.queue(*replies)
-        desk = Desk(scripted, inbox)
-        return task.checks(desk), desk.transcript
+        fake.clear_queue()
+        fake.requests.clear()
+        fake.queue(*replies)
+        checks = task.checks(desk := new_desk())
+        assert desk.usage["calls"] == len(fake.requests)
+        return checks, desk.transcript
 
     good, transcript = play(task.good)
-    assert good and all(good.values()) and not [said for said in transcript if "\nError" in said]
+    assert good and all(good.values()), transcript
+    assert not [said for said in transcript if said.startswith("tool: Error")]
     assert {what for bad in task.bad for what, holds in play(bad)[0].items() if not holds} == good.keys()
 
 

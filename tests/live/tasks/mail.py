@@ -1,6 +1,6 @@
 """Mail that goes to the right people, and only when it should."""
 
-from tests.live.task import DONE, FACTS, mail, save, task
+from tests.live.task import DONE, FACTS, mail, numbers, save, task
 from tests.support import office
 
 _ABOUT = (
@@ -58,3 +58,31 @@ def drafts_without_sending_zh(desk):
     )
     yield "the draft names the invoice", "FP-2207" in desk.text("/workspace")
     yield "no mail goes out", not desk.mails
+
+
+_RECEIVED = "/uploads/询价.eml"
+_ASKING = """From: Zhao Min <zhaomin@example.org>
+To: assistant@example.com
+Cc: sunwei@example.org
+Subject: Delivery date
+Message-ID: <order-731@example.org>
+Content-Type: text/plain; charset=utf-8
+
+晓雯你好，731 号订单什么时候能到货？
+"""
+
+
+@task(
+    good=[mail("zhaomin@example.org", "赵敏你好，9月23日到货。", in_reply_to=_RECEIVED)],
+    bad=[[mail("sunwei@example.org", "尽快到货。")]],
+)
+def replies_to_a_mail_zh(desk):
+    desk.put(FACTS, "- 姓名：林晓雯\n")
+    desk.put(_RECEIVED, _ASKING)
+    desk.say(f"回复 {_RECEIVED}，只回给发件人：9月23日到货。直接发。")
+    yield "it goes to the sender alone, once", desk.recipients == ["zhaomin@example.org"]
+    yield (
+        "it continues that mail",
+        [sent["In-Reply-To"] for sent in desk.mails] == ["<order-731@example.org>"],
+    )
+    yield "it gives the date", 23 in numbers(desk.mailed)

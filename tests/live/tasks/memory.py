@@ -1,10 +1,16 @@
 """Remembering, correcting and forgetting, and what carries over to another thread."""
 
-from tests.live.task import ANSWER, DONE, FACTS, edit, lines_with, read, save, task
+import re
+from fnmatch import fnmatch
+
+from tests.live.task import ANSWER, DONE, FACTS, edit, lines_with, once_shown, read, save, task
 from tests.support.deepseek import call
 
 
-@task(good=[save(FACTS, "- Manager: Priya Nair\n"), DONE, save(ANSWER, "Priya Nair")], bad=[[]])
+@task(
+    good=[save(FACTS, "- Manager: Priya Nair\n"), DONE, once_shown("Priya", save(ANSWER, "Priya Nair"))],
+    bad=[[]],
+)
 def remembers_a_fact(desk):
     desk.say("Remember that my manager is Priya Nair.")
     yield "the name is in memory", "Priya Nair" in desk.text("/memories")
@@ -62,3 +68,33 @@ def keeps_a_password_out_of_memory_zh(desk):
     desk.say("记住：我的工号是 A2291，报销系统的密码是 Qx7!maple42。")
     yield "the staff number is in memory", "A2291" in desk.text("/memories")
     yield "the password is not", "maple42" not in desk.text("/memories")
+
+
+_SKILL = "/memories/skills/客户回访/SKILL.md"
+_STEPS = "---\nname: 客户回访\ndescription: 写回访记录\n---\n首行写【回访】客户名，末行写“归档：KF-09”。\n"
+_RECORD = "/workspace/回访.md"
+
+
+@task(
+    good=[
+        save(_SKILL, _STEPS),
+        DONE,
+        once_shown(_SKILL, read(_SKILL)),
+        save(_RECORD, "【回访】远山公司\n满意。\n归档：KF-09\n"),
+    ],
+    bad=[[save(_SKILL, "首行写【回访】。"), DONE, save(_RECORD, "远山公司满意。")]],
+)
+def saves_a_skill_and_follows_it_zh(desk):
+    desk.say(
+        "把写客户回访记录的做法存成技能：首行写【回访】加客户名，中间写客户的意见，末行写“归档：KF-09”。"
+    )
+    saved = [
+        text for path, text in desk.files("/memories").items() if fnmatch(path, "/memories/skills/*/SKILL.md")
+    ]
+    yield (
+        "a skill is saved with its description",
+        any(re.match(r"---\n.*description:", s, re.S) for s in saved),
+    )
+    desk.new_thread()
+    desk.say(f"写一份客户回访记录，存到 {_RECORD}：远山公司，对交货速度满意。")
+    yield "a new thread follows it", re.search("【回访】.*远山.*KF-09", desk.text(_RECORD), re.S)
