@@ -17,6 +17,7 @@ from agent.middleware.model.refusals import Refusals
 from agent.middleware.model.replies import Replies
 from agent.middleware.model.schemas import Schemas
 from agent.middleware.tools.approval import Approval, InterruptOn
+from agent.middleware.tools.code import CodeRules
 from agent.middleware.tools.guard import Guard
 from agent.middleware.tools.mcp import Mcp
 from agent.middleware.tools.repair import Repair
@@ -92,6 +93,7 @@ class Stack:
             Context(self.filesystem, settings.skills_dir if self.skills else None, self.without),
             Schemas(self.descriptions, self.declared),
             Replies(scope, settings.max_model_calls),
+            CodeRules(self.filesystem, self.declared, interrupt_on, self.without),
             Approval(self.filesystem, self.declared, [*brought, *self.tools], interrupt_on, self.mcp),
         ]
 

@@ -58,7 +58,8 @@ class HeldFiles(AbstractOS):
     def _start(self, place: Place, *, keep: bool, binary: bool) -> bytearray:
         path = _path(place)
         if path not in self.held:
-            self._check(path)
+            self._count()
+            self.files.check_change(path)
         content = self.held.get(path)
         if content is None or not keep:
             old = keep and self.path_is_file(PurePosixPath(path))
@@ -71,10 +72,9 @@ class HeldFiles(AbstractOS):
             self._binary.add(path)
         return content
 
-    def _check(self, path: str, *, removal: bool = False) -> None:
+    def _count(self) -> None:
         if len(self.held) + len(self.done) >= CHANGED_FILES:
             raise OSError(f"One call may change up to {CHANGED_FILES} files.")
-        self.files.check_change(path, removal=removal)
 
     def _put(self, content: bytearray, at: int, data: bytes) -> None:
         self._written += len(data)
@@ -131,13 +131,14 @@ class HeldFiles(AbstractOS):
         except FileNotFoundError:
             del self.held[name]
         else:
-            self._check(name, removal=True)
+            self._count()
+            self.files.check_change(name, removal=True)
             self.held[name] = None
 
     def path_rename(self, path: PurePosixPath, target: PurePosixPath) -> None:
         """A move takes history along, so it cannot be held back, and what came before it must be saved."""
         self.save()
-        self._check(_path(path), removal=True)
+        self._count()
         self.files.move(_path(path), _path(target))
         self.done.append(f"Moved {_path(path)} to {_path(target)}.")
 

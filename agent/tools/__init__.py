@@ -13,6 +13,7 @@ from agent.tools import (
     move,
     read_file,
     restore_file,
+    run_python,
     search_files,
     send_email,
     task,
@@ -37,6 +38,7 @@ BUILT_IN = {
         search_files.TOOL,
         file_history.TOOL,
         restore_file.TOOL,
+        run_python.TOOL,
         send_email.TOOL,
     )
 }

@@ -70,6 +70,8 @@ class Tool:
     once_per_message: bool = False
     # Runs a subagent, which may change any file that the agent may.
     delegates: bool = False
+    # Runs code, which may too.
+    runs_code: bool = False
     for_subagents: bool = True
     # False once a developer's tool has taken the name.
     ours: bool = True

@@ -60,7 +60,7 @@ class OutgoingMail:
 
 
 def own_address(filesystem: Filesystem) -> str | None:
-    return None
+    return filesystem.profile().get("email")
 
 
 def _attachments(filesystem: Filesystem, wanted: list[str]) -> dict[str, mail.Attachment]:

@@ -13,7 +13,8 @@ TOOL = Tool(
     name="write_file",
     description=(
         "Create a file, or replace all of it. Folders are made as needed. An existing file must be read "
-        "first; prefer edit_file for it."
+        "first; prefer edit_file for it. Markdown to a .docx name becomes Word; CSV or Markdown tables to "
+        ".xlsx, Excel."
     ),
     changes=("file_path",),
     pause=sharing.pause_if_shared(("file_path",), _describe),

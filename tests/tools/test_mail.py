@@ -6,7 +6,7 @@ from langgraph.types import Command
 
 from tests.support.deepseek import steps
 from tests.support.services import free_port
-from tests.support.smtp import Inbox
+from tests.support.smtp import SENDER, Inbox
 
 MAIL = {"to": ["wang@example.com"], "subject": "周三例会纪要", "body": "见附件。"}
 THREAD = {"configurable": {"thread_id": "t1"}}
@@ -62,6 +62,7 @@ def report(assistant, thread="t1"):
 def test_a_reply_is_threaded_and_bcc_shows_only_in_the_kept_copy(inbox, start):
     assistant = start()
     assistant.fs.put("/uploads/q.eml", b"From: wang@example.com\nMessage-ID: <2@x>\nReferences: <1@x>\n\nHi")
+    assistant.fs.update_profile(email="lin@example.com")
     assistant.use("write_file", file_path="/workspace/t.csv", content="部门\n销售\n")
     asked = ask(
         assistant, bcc="boss@example.com", in_reply_to="uploads/q.eml", attachments="/workspace/t.csv"
@@ -72,6 +73,7 @@ def test_a_reply_is_threaded_and_bcc_shows_only_in_the_kept_copy(inbox, start):
     assert envelope.rcpt_tos == ["wang@example.com", "boss@example.com"] and b"boss@" not in envelope.content
     assert (message["In-Reply-To"], message["References"].split()) == ("<2@x>", ["<1@x>", "<2@x>"])
     assert next(message.iter_attachments()).get_payload(decode=True) == "部门\n销售\n".encode("utf-8-sig")
+    assert (message["From"], message["Reply-To"]) == (SENDER, "lin@example.com")
     data = report(assistant).artifact
     assert (data["status"], data["accepted"], data["bcc"]) == (
         "sent",

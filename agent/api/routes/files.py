@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated
+from pathlib import PurePosixPath
+from typing import Annotated, Literal
 
 from fastapi import HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
@@ -13,8 +14,9 @@ from agent.api.access import At, Place
 from agent.api.downloads import Conditional, attachment, etag
 from agent.api.receiving import received
 from agent.api.routing import bounded, new_router, raw_body
-from agent.vfs.content import text_of
-from agent.vfs.errors import ChangedError, IsFolderError
+from agent.documents import writing
+from agent.vfs.content import readable, text_of
+from agent.vfs.errors import BadContentError, ChangedError, IsFolderError, TooLargeError
 from agent.vfs.file import File, digest
 from agent.vfs.filesystem import Filesystem
 
@@ -22,6 +24,10 @@ router = new_router("Files")
 
 # Whatever its name says, so that no file is taken for a page, a script or a listing.
 _BYTES = "application/octet-stream"
+# Nothing is lost in reading these, whatever their encoding.
+_PLAIN = (".md", ".markdown", ".txt", ".csv", ".tsv")
+
+Format = Literal["docx", "xlsx", "csv"]
 
 
 class FolderEntry(BaseModel):
@@ -68,14 +74,19 @@ async def get_file(
     conditions: Conditional,
     revision: Annotated[int | None, Query(description="An id from /revisions.")] = None,
     text: Annotated[bool, Query(description="The text that the assistant sees, not the bytes.")] = False,
+    to: Annotated[Format | None, Query(alias="as", description="A draft, converted to this format.")] = None,
 ) -> Response:
     """A file's bytes with an ETag, or a folder's entries as JSON."""
-    found = await place.read(lambda filesystem: _look_up(filesystem, place, revision, text))
+    if to and text:
+        raise HTTPException(400, "Ask for `as` or for `text`, not both.")
+    found = await place.read(
+        lambda fs: _converted(fs, place.path, revision, to) if to else _look_up(fs, place, revision, text)
+    )
     if isinstance(found, FolderListing):
         return JSONResponse(found.model_dump())
     if not conditions.matches(found.version):
         raise ChangedError(place.path)
-    headers = {"ETag": etag(found.version)} | attachment(place.path.rpartition("/")[2])
+    headers = {"ETag": etag(found.version)} | attachment(_name(place.path, to))
     if text:
         # Text that was extracted from a document cannot be put back.
         headers["Deepshelf-Text"] = "extracted" if found.is_extracted else "source"
@@ -136,6 +147,25 @@ def _look_up(
         for path, is_dir, size, modified_at, _ in sorted(filesystem.entries(path))
     ]
     return FolderListing(entries=entries)
+
+
+def _name(path: str, to: Format | None) -> str:
+    return f"{PurePosixPath(path).stem}.{to}" if to else path.rpartition("/")[2]
+
+
+def _converted(filesystem: Filesystem, path: str, revision: int | None, to: Format) -> _Download:
+    file = readable(path, filesystem.load(path) if revision is None else filesystem.revision(path, revision))
+    if to != "csv" and path.lower().endswith(f".{to}") and file.data.startswith(b"PK"):
+        return _Download(file.data, file.version)
+    if file.is_extracted and not path.lower().endswith(_PLAIN):
+        raise BadContentError(path, "is a document, which would lose all but its text. Download it as it is.")
+    if len(text := text_of(path, file)) > limits.FILE_BYTES:
+        raise TooLargeError(path, f"is too large to convert; the limit is {limits.FILE_BYTES:,} characters.")
+    try:
+        data = writing.convert(path, text, to)
+    except writing.UnwritableError as error:
+        raise BadContentError(path, f"was not converted. {error}") from error
+    return _Download(data, digest(data))
 
 
 def _as_text(path: str, file: File) -> _Download:

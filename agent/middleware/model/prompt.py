@@ -106,6 +106,6 @@ def _render_skills(found: SkillSet, without: set[str]) -> str:
         return ""
     return (
         "## Skills\nWhen a request fits one of these, read its file first and follow it. Paths in it are "
-        "relative to its folder. You cannot run a skill's scripts: do those steps yourself, or say that you "
-        "cannot.\n" + "\n".join(lines)
+        "relative to its folder. Run its scripts with run_python; if one cannot run, do that step "
+        "yourself or say so.\n" + "\n".join(lines)
     )

@@ -93,9 +93,9 @@ def refuse_unsettled(filesystem: Filesystem, sent: Sequence[str], calls: Sequenc
     """Refuses to send a file that any of `calls` may change."""
     for path in sent:
         refuse_overlap(path, calls)
-        if filesystem.named(path).agent_writes and any(map(_delegates, calls)):
+        if filesystem.named(path).agent_writes and any(map(_changes_any, calls)):
             raise ChangedError(
-                path, "may be changed by a task in the same message. Repeat this call on its own."
+                path, "may be changed by a task or by code in the same message. Repeat this call on its own."
             )
 
 
@@ -114,6 +114,19 @@ def delegated(reply: AIMessage, call: ToolCall, thread: tuple[str, str | None]) 
         yield delegation
     finally:
         CURRENT.reset(token)
+
+
+def claim_for_code(path: str, reply: AIMessage, call: ToolCall, thread: tuple[str, str | None]) -> None:
+    """Against the tasks and other code of its message, and those beside the task that it runs in."""
+    with _lock:
+        claims = _claims(thread, reply.id)
+    Delegation(call["id"] or "", claims, None).claim(path)
+    if task := CURRENT.get():
+        task.claim(path)
+
+
+def _changes_any(call: ToolCall) -> bool:
+    return _delegates(call) or (call["name"] in tools.BUILT_IN and tools.BUILT_IN[call["name"]].runs_code)
 
 
 def _delegates(call: ToolCall) -> bool:

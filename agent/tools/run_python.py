@@ -1,0 +1,140 @@
+"""`run_python`: code whose only outside is the filesystem, as its caller may use it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Literal
+
+from langchain_core.tools import ToolException
+
+from agent.tools.declaration import Setup, Tool
+from agent.vfs import content, errors, paths
+from agent.vfs.file import digest
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.mounts import WORKSPACE
+
+FileTool = Literal["read_file", "write_file", "delete", "move"]
+
+
+@dataclass
+class Watch:
+    """What the middleware follows a call by."""
+
+    # Raises `FileError` where the tool that the code stands in for could not be used.
+    check: Callable[[FileTool, str], None] = lambda tool, path: None
+    changed: list[str] = field(default_factory=list)
+
+
+WATCH: ContextVar[Watch] = ContextVar("deepshelf_code_watch")
+
+_ERRORS: dict[type[errors.FileError], type[OSError]] = {
+    errors.NotFoundError: FileNotFoundError,
+    errors.ReadOnlyError: PermissionError,
+    errors.IsFolderError: IsADirectoryError,
+    errors.IsFileError: NotADirectoryError,
+    errors.ExistsError: FileExistsError,
+}
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    try:
+        yield
+    except errors.FileError as error:
+        kind = next((theirs for ours, theirs in _ERRORS.items() if isinstance(error, ours)), OSError)
+        raise kind(str(error)) from error
+
+
+class _Files:
+    """The filesystem as the sandbox takes it."""
+
+    def __init__(self, filesystem: Filesystem) -> None:
+        self._filesystem = filesystem
+        self._watch = WATCH.get(Watch())
+        self._seen = filesystem.scope.actor.seen
+
+    def _allowed(self, tool: FileTool, path: str) -> str:
+        self._watch.check(tool, path := paths.normalise(path))
+        return path
+
+    @_as_os_error()
+    def text(self, path: str) -> str:
+        file = self._filesystem.load(path := self._allowed("read_file", path))
+        self._seen.saw(path, file)
+        return content.text_of(path, file)
+
+    @_as_os_error()
+    def data(self, path: str) -> bytes:
+        data = self._filesystem.get(path := self._allowed("read_file", path))
+        self._seen.whole[path] = digest(data)
+        return data
+
+    @_as_os_error()
+    def size(self, path: str) -> int | None:
+        if (path := paths.normalise(path)) == paths.ROOT or path in self._filesystem.mounts:
+            return None
+        for entry in self._filesystem.entries(paths.parent(path)):
+            if entry.path == path:
+                return None if entry.is_dir else entry.size
+        raise errors.NotFoundError(path)
+
+    @_as_os_error()
+    def names(self, folder: str) -> list[str]:
+        return [entry.path.rpartition("/")[2] for entry in self._filesystem.entries(folder)]
+
+    @_as_os_error()
+    def check_change(self, path: str, *, removal: bool = False) -> None:
+        if removal:
+            self._filesystem.to_delete(path)
+        else:
+            path, mount = self._filesystem.to_change(path, "write")
+            if current := mount.volume.find(path):
+                content.refuse_document(path, content.readable(path, current))
+        self._allowed("delete" if removal else "write_file", path)
+
+    @_as_os_error()
+    def write(self, path: str, new: str | bytes) -> None:
+        if isinstance(new, str):
+            self._filesystem.write_text(path, new)
+        else:
+            self._filesystem.put(path, new)
+        self._watch.changed.append(path)
+
+    @_as_os_error()
+    def remove(self, path: str) -> None:
+        self._filesystem.remove(path)
+        self._watch.changed.append(path)
+
+    @_as_os_error()
+    def move(self, source: str, destination: str) -> None:
+        self._filesystem.move(self._allowed("move", source), self._allowed("move", destination))
+        self._watch.changed += [source, destination]
+
+
+def _make(setup: Setup) -> Callable[..., str]:
+    def run_python(code: str) -> str:
+        # On first use, so that a server that runs no code does not load the sandbox.
+        from agent import sandbox
+
+        outcome = sandbox.run(code, _Files(setup.filesystem), folder=WORKSPACE)
+        printed = f"Printed before that:\n{outcome.output}" if outcome.error else outcome.output
+        parts = [outcome.error, outcome.output and printed, *outcome.notes, *outcome.changes]
+        result = "\n".join(filter(None, parts)) or "Done; nothing was printed."
+        if outcome.error:
+            raise ToolException(result)
+        return result
+
+    return run_python
+
+
+TOOL = Tool(
+    name="run_python",
+    description=(
+        "Run Python, or a script given as its path and arguments, and get what it prints. Use it for all "
+        "arithmetic. No pandas or network; `open` reaches these files. `rows(path, sheet)` gives a table's "
+        "rows as dicts of Decimal, date and str."
+    ),
+    make=_make,
+    runs_code=True,
+)

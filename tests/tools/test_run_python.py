@@ -1,0 +1,110 @@
+import re
+from decimal import Decimal
+from io import BytesIO
+
+import openpyxl
+import pytest
+from deepagents import FilesystemPermission
+from langgraph.types import Command
+
+from agent.settings import load_settings
+from tests.support import office
+from tests.support.deepseek import steps
+
+WRITE = "open('/workspace/a.md', 'w').write('by code')"
+
+
+def test_the_skills_example_totals_a_sheet_into_a_workbook_in_one_call(assistant):
+    skill = (load_settings({}).skills_dir / "tables/SKILL.md").read_text(encoding="utf-8")
+    rows = [["Expenses"], ["Department", "Amount"], *[["Sales", 0.1]] * 3, ["HR", -5], ["Total", -4.7]]
+    assistant.fs.put("/uploads/expenses.xlsx", office.xlsx({"March": rows}))
+    result = assistant.use("run_python", code=re.search(r"```python\n(.*?)```", skill, re.S)[1])
+    assert (
+        repr(Decimal("0.3")) in result
+        and "row 7: Total" in result
+        and "Wrote /workspace/totals.xlsx" in result
+    )
+    assistant.use("edit_file", file_path="/workspace/totals.xlsx", old_string="HR", new_string="People")
+    copied = "open('/memories/t.xlsx', 'wb').write(open('totals.xlsx', 'rb').read())"
+    assert "Wrote" in assistant.use("run_python", code=copied)
+    sheet = openpyxl.load_workbook(BytesIO(assistant.fs.get("/memories/t.xlsx"))).active
+    assert list(sheet.values)[1:] == [("Sales", 0.3), ("People", -5), ("Total", -4.7)]
+
+
+def test_code_sees_the_mounts_and_reads_documents_as_text(assistant):
+    assistant.fs.put("/uploads/2025/a.docx", office.docx("预算"))
+    code = """
+import os
+from pathlib import Path
+print([(str(p), p.read_text().strip()) for p in Path("/uploads").rglob("*.docx")])
+print(os.path.isdir("/workspace"), os.path.exists("/uploads/no/a"), "skills" in os.listdir("/"))
+os.rename("/uploads/2025/a.docx", "/uploads/b.docx")
+"""
+    assert assistant.use("run_python", code=code).splitlines() == [
+        "[('/uploads/2025/a.docx', '预算')]",
+        "True False True",
+        "Moved /uploads/2025/a.docx to /uploads/b.docx.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("open('/workspace/../skills/.a', 'w')", "read-only"),
+        ("import os\nos.remove('/uploads/a.txt')", "permission denied"),
+        ("open('/large_tool_results/a', 'w')", "read-only"),
+        ("open('/teams/sales/a.md', 'w')", "approval"),
+        ("open('/memories/kept.md', 'w')", "has not seen"),
+        ("open('/memories/own.docx', 'a').write('more')", "user's own document"),
+        ("open('a.pdf', 'w').write('text')", "cannot be written"),
+        ("open('a.md', 'w').write('a' * 2_000_000)", "the limit is 1 MB"),
+    ],
+)
+def test_code_meets_the_guards_of_the_file_tools(start, code, cause):
+    assistant = start(TEAMS='{"sales": {"writers": ["*"]}}')
+    kept = {"/uploads/a.txt": b"a", "/memories/kept.md": b"kept", "/memories/own.docx": office.docx("own")}
+    for path, data in kept.items():
+        assistant.fs.put(path, data)
+    result = assistant.use("run_python", code=code)
+    assert result.startswith("Error") and cause in result and "Wrote" not in result
+    assert {path: assistant.fs.get(path) for path in kept} == kept
+
+
+def test_calls_of_one_message_do_not_change_or_read_what_another_changes(assistant):
+    written = ("write_file", {"file_path": "/workspace/a.md", "content": "by the tool"})
+    changed, _ = assistant.use_together(("run_python", {"code": WRITE}), written)
+    _, read = assistant.use_together(written, ("run_python", {"code": "open('a.md').read()"}))
+    assert "same message" in changed and "same message" in read
+    assert assistant.files()["/workspace/a.md"] == "by the tool"
+    results = assistant.use_together(*[("run_python", {"code": WRITE})] * 2)
+    assert sorted(result.startswith("Error") for result in results) == [False, True]
+    mail = {"to": "a@example.com", "subject": "s", "body": "b", "attachments": "/workspace/a.md"}
+    assert "same message" in assistant.use_together(("send_email", mail), ("run_python", {"code": WRITE}))[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"interrupt_on": {"write_file": True}}, "approval"), ({"without": ["write_file"]}, "does not have")],
+)
+def test_code_is_no_way_round_a_tool_that_pauses_or_is_left_out(start, options, cause):
+    assert cause in start(**options).use("run_python", code=WRITE)
+
+
+def test_code_that_was_itself_approved_may_write(start):
+    assistant = start(interrupt_on={"write_file": True, "run_python": True})
+    assistant.say(steps(("run_python", {"code": WRITE})))
+    assistant.run(Command(resume={"decisions": [{"type": "approve"}]}))
+    assert assistant.files()["/workspace/a.md"] == "by code"
+
+
+def test_a_subagents_code_has_the_subagents_rights(start):
+    rules = [FilesystemPermission(["write"], ["/memories/**"], "deny")]
+    assistant = start(
+        subagents=[{"name": "clerk", "description": "d", "system_prompt": "p", "permissions": rules}]
+    )
+
+    def delegated(code):
+        return assistant.use("task", subagent_type="clerk", description=steps(("run_python", {"code": code})))
+
+    assert "permission denied" in delegated("open('/memories/a.md', 'w')")
+    assert "Files changed: /workspace/a.md" in delegated(WRITE)
