@@ -13,7 +13,7 @@ from agent.middleware.model import recall
 from tests.support.deepseek import steps
 
 TOOLS = """ls read_file write_file edit_file delete glob grep write_todos task
-search_files file_history restore_file move send_email"""
+run_python search_files file_history restore_file move send_email"""
 SNAPSHOT = Path(__file__).with_name("prompt.snapshot.md")
 
 

@@ -147,7 +147,7 @@ def test_an_open_thread_sees_skills_come_and_go_and_never_their_bodies(start, tm
     (skills / "empty" / "SKILL.md").touch()
     request = turn(assistant)[1]
     assert "book-room (/skills/book-room/skill.md): 用于: 预订会议室" in request and "正文" not in request
-    assert "/skills/empty/SKILL.md" in request and "cannot run a skill's scripts" in request
+    assert "/skills/empty/SKILL.md" in request and "scripts with run_python" in request
     assert assistant.use("read_file", file_path="/skills/book-room/skill.md").endswith("正文")
     shutil.rmtree(skills / "book-room")
     assistant.say("next")
