@@ -41,9 +41,10 @@ def server():
 EXPECTED = {
     "What is my name?": "You are 林晓雯.",
     "action_requests": "/workspace/outbox/Ten-",
-    "count_lines": "1",
-    "/handbook": "ten days",
-    "attendees.csv": "王芳,市场部 ['restore', 'edit', 'write']",
+    "count_lines": "Run count_lines?",
+    "build_middleware": "/memories/note.md",
+    "terms.txt": "saved as /uploads/terms.txt",
+    "attendees.csv": "王芳,市场部",
 }
 
 

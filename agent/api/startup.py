@@ -13,7 +13,7 @@ from agent.api.gate import Gate
 from agent.api.request_limits import RequestLimits
 from agent.api.routes import account, archive, changes, chat, files, mounts, move, revisions, search
 from agent.servers.adapt import adapt
-from agent.servers.config import running_config
+from agent.servers.config import running_config, server_config
 from agent.settings import load_settings
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import build_backend
@@ -27,7 +27,9 @@ def build_app(backend: BackendProtocol | None = None) -> FastAPI:
     app.state.filesystem = backend if isinstance(backend, Filesystem) else build_backend(default=backend)
     adapt(app, settings)
     app.add_middleware(RequestLimits, only_our_graph=len(running_config()["graphs"]) <= 1)
-    app.add_middleware(Gate, origins=running_config()["http"].get("cors", {}).get("allow_origins", []))
+    # Studio's, for a project that names no origins.
+    cors = running_config()["http"].get("cors") or server_config()["http"]["cors"]
+    app.add_middleware(Gate, origins=cors.get("allow_origins", []))
     # Aegra would otherwise put in its own handler, whose errors have no `detail`.
     app.exception_handler(HTTPException)(_refuse)
     app.exception_handler(Auth.exceptions.HTTPException)(_refuse)

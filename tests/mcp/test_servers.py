@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -177,3 +178,17 @@ def test_a_bad_config_stops_the_start_with_its_cause_and_quotes_no_key(configure
     with pytest.raises(SettingsError, match=f"DEEPSHELF_MCP_CONFIG.*{cause}") as caught:
         build_agent()
     assert "secret" not in str(caught.value)
+
+
+@pytest.mark.slow
+def test_the_manuals_example_works(desk, model, monkeypatch, tmp_path):
+    (example,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs" / "extending.md").read_text("utf-8"), re.S)
+    example = example.replace("https://crm.example.com/mcp", desk["url"]).replace("python", sys.executable)
+    (tmp_path / "mcp.json").write_text(example)
+    (tmp_path / "desk.py").write_bytes((ROOT / "tests" / "support" / "mcp_server.py").read_bytes())
+    monkeypatch.setenv("DEEPSHELF_MCP_CONFIG", str(tmp_path / "mcp.json"))
+    monkeypatch.setenv("CRM_KEY", "k1")
+    monkeypatch.setattr(servers, "WAIT_SECONDS", 60)
+    assistant = Assistant(model)
+    assert assistant.use(BOOK[0], **BOOK[1]) == "三楼 is booked for 4."
+    assert "__interrupt__" in assistant.run(asking(("crm__book", BOOK[1])))

@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from agent.cli.serve import serve as serve_command
-from tests.support.deepseek import FakeDeepSeek
-from tests.support.servers import CLUSTER_PYTHON, ROOT, environment, serve
+from tests.support.deepseek import FakeDeepSeek, obey, steps
+from tests.support.servers import CLUSTER_PYTHON, ROOT, dev, environment, serve
 from tests.support.walkthrough import ENV, walk_through
 
 # On an empty cache, each of these downloads every dependency.
@@ -88,6 +88,24 @@ def test_the_installed_command_runs_the_walk_through(origin, source, tmp_path):
     with FakeDeepSeek() as fake, serve(fake.env | ENV, program=program) as server:
         walk_through(server.client(), fake)
         assert server.http().get("/ui", follow_redirects=True).status_code == 200
+
+
+def test_a_project_of_ones_own_runs_from_the_wheel(source, tmp_path):
+    bin_ = install(tmp_path, f"deepshelf[serve] @ {from_wheel(source)}")
+    shutil.rmtree(source)
+    project = shutil.copytree(ROOT / "docs" / "project", tmp_path / "office") / "langgraph.json"
+    project.with_name(".env").write_text("GATEWAY_SECRET=s3cret")
+    for start, program in ((serve, "deepshelf"), (dev, "langgraph")):
+        with FakeDeepSeek(obey) as fake, start(fake.env, program=bin_ / program, project=project) as server:
+            http = server.http()
+            assert http.get("/ui", follow_redirects=True).status_code == 200
+            assert http.get("/files/handbook/leave.md", headers={"x-user": "ann"}).status_code == 401
+            http.headers.update({"x-gateway-secret": "s3cret", "x-user": "ann"})
+            assert "ten days" in http.get("/files/handbook/leave.md").text
+            assert "/handbook/" in [mount["path"] for mount in http.get("/mounts").json()["mounts"]]
+            asked = {"message": steps(("read_file", {"file_path": "/handbook/leave.md"}))}
+            assert "ten days" in http.post("/chat", json=asked | http.post("/create_context").json()).text
+            assert "send_email" not in json.dumps(fake.requests[-1])
 
 
 def test_the_cloud_image_loads_graph_auth_routes_and_skills_without_extras(source, tmp_path):
