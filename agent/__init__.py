@@ -7,16 +7,26 @@ if TYPE_CHECKING:
     from agent.api.startup import build_app
     from agent.assembly import build_agent
     from agent.auth.hooks import build_auth
+    from agent.middleware.files import build_middleware
     from agent.vfs.errors import FileError
     from agent.vfs.mounts import Mount, build_backend
 
-__all__ = ["FileError", "Mount", "build_agent", "build_app", "build_auth", "build_backend"]
+__all__ = [
+    "FileError",
+    "Mount",
+    "build_agent",
+    "build_app",
+    "build_auth",
+    "build_backend",
+    "build_middleware",
+]
 
 _HOMES = {
     "build_agent": "agent.assembly",
     "build_app": "agent.api.startup",
     "build_auth": "agent.auth.hooks",
     "build_backend": "agent.vfs.mounts",
+    "build_middleware": "agent.middleware.files",
     "Mount": "agent.vfs.mounts",
     "FileError": "agent.vfs.errors",
 }

@@ -5,6 +5,7 @@ from typing import Any
 
 from deepagents import AsyncSubAgent, CompiledSubAgent, SubAgent, create_deep_agent
 from deepagents.backends.protocol import BackendProtocol
+from deepagents.middleware.filesystem import FilesystemPermission
 from deepagents.middleware.subagents import SubAgentMiddleware
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import SystemMessage
@@ -18,6 +19,7 @@ from agent import context, prompts
 from agent.mcp.config import read_servers
 from agent.mcp.servers import McpTools
 from agent.middleware.choices import Models
+from agent.middleware.files import file_rules
 from agent.middleware.tools.approval import InterruptOn
 from agent.middleware.tools.todos import Todos
 from agent.runs.graph import guarded
@@ -25,8 +27,7 @@ from agent.skillset import load_skills
 from agent.stack import Middleware, Stack
 from agent.subagents import BRIEF, equip
 from agent.tools import BUILT_IN, name_of, task
-from agent.vfs.filesystem import Filesystem
-from agent.vfs.mounts import build_backend
+from agent.vfs.mounts import as_filesystem
 
 
 def build_agent(
@@ -38,7 +39,9 @@ def build_agent(
     tool_descriptions: Mapping[str, str] | None = None,
     without: Collection[str] = (),
     backend: BackendProtocol | None = None,
+    execute: bool = False,
     middleware: Sequence[Middleware] = (),
+    permissions: Sequence[FilesystemPermission] | None = None,
     interrupt_on: InterruptOn | None = None,
     response_format: Any = None,
     context_schema: type | None = None,
@@ -60,11 +63,13 @@ def build_agent(
         tool_descriptions: By tool name, in place of the built-in ones.
         without: Names of built-in tools, subagents and skills to leave out.
         backend: Holds the paths that are under no mount. One from `build_backend` is used whole.
+        execute: Offers the shell of a sandbox backend.
+        permissions: They hold for every tool, and for subagents beside their own.
         interrupt_on: Added to the built-in pauses.
         context_schema: Its fields are added to `RunContext`'s.
         store, checkpointer: Leave these out on a server, which brings its own.
     """
-    filesystem = backend if isinstance(backend, Filesystem) else build_backend(default=backend)
+    filesystem = as_filesystem(backend)
     settings, own_tools = filesystem.scope.settings, list(tools or [])
     descriptions, specs = dict(tool_descriptions or {}), list[Any](subagents or [])
     _refuse_unknown("tool_descriptions names tools", descriptions, {*BUILT_IN, *map(name_of, own_tools)})
@@ -81,6 +86,8 @@ def build_agent(
         middleware,
         descriptions,
         interrupt_on or {},
+        permissions or (),
+        execute=execute,
         without={*without} - {*map(name_of, [*own_tools, *specs])},
         mcp=McpTools(read_servers(settings.mcp_config)) if settings.mcp_config else None,
     )
@@ -93,15 +100,10 @@ def build_agent(
         state_schema=state_schema,
     )
     role = (system_prompt.text if isinstance(system_prompt, SystemMessage) else system_prompt) or prompts.ROLE
-    mounts = "\n".join(
-        f"- {path}/: {mount.about}{'' if mount.agent_writes else ' (read-only)'}"
-        for path, mount in filesystem.table.items()
-        if mount.is_listed and not mount.team
-    )
     graph: Any = create_deep_agent(
         model=stack.models.default,
         tools=stack.tools,
-        system_prompt=f"{role}\n\n{prompts.RULES.format(mounts=mounts)}",
+        system_prompt=f"{role}\n\n{file_rules(filesystem, shell=execute)}",
         middleware=stack.middleware([delegate, Todos()], role, helpers),
         subagents=[spec for spec in specs if "graph_id" in spec],
         backend=filesystem,

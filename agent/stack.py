@@ -21,15 +21,14 @@ from agent.middleware.tools.code import CodeRules
 from agent.middleware.tools.guard import Guard
 from agent.middleware.tools.mcp import Mcp
 from agent.middleware.tools.repair import Repair
-from agent.models import context_window
-from agent.tools import declarations
+from agent.middleware.tools.shell import Shell
+from agent.models import ASSUMED_WINDOW, context_window
+from agent.tools import declarations, execute
 from agent.tools.declaration import Setup, Tool
+from agent.tools.permissions import with_pauses
 from agent.vfs.filesystem import Filesystem
 
 Middleware = AgentMiddleware[Any, Any, Any]
-
-# For a model that does not say; an overflow is then what starts a compaction early.
-ASSUMED_WINDOW = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,10 @@ class Stack:
     descriptions: Mapping[str, str] = field(default_factory=dict)
     interrupt_on: InterruptOn = field(default_factory=dict)
     permissions: Sequence[FilesystemPermission] = ()
+    parent_permissions: Sequence[FilesystemPermission] = ()
     without: Collection[str] = ()
     mcp: McpTools | None = None
+    execute: bool = False
     skills: bool = True
     is_subagent: bool = False
 
@@ -52,7 +53,9 @@ class Stack:
 
     @cached_property
     def declared(self) -> dict[str, Tool]:
-        return declarations(self.own_tools)
+        tools = declarations(self.own_tools) | ({execute.TOOL.name: execute.TOOL} if self.execute else {})
+        rules = (self.parent_permissions, self.permissions)
+        return {name: with_pauses(tool, rules) for name, tool in tools.items()}
 
     @cached_property
     def tools(self) -> list[Any]:
@@ -80,17 +83,21 @@ class Stack:
             ),
             *more,
             ChosenModel(self.models, None if Compaction.name in taken else self._compaction),
-            Repair(inquiries),
+            Repair(self.filesystem, inquiries),
+            *([Shell(self.filesystem, self.permissions)] if self.execute else []),
             *([Mcp(self.mcp)] if self.mcp else []),
             Choices(self.without, role, subagents),
         ]
         # Theirs come before the inner ones, to see whole tools and to swap the model before it is called.
         outer = [*(each for each in outer if each.name not in taken), *theirs]
         brought = [tool for each in outer for tool in getattr(each, "tools", [])]
+        skills = settings.skills_dir if self.skills else None
+        # Memory in the prompt would go round a rule on reading.
+        hides = any("read" in rule.operations for rule in (*self.parent_permissions, *self.permissions))
         return [
             *outer,
             Refusals(),
-            Context(self.filesystem, settings.skills_dir if self.skills else None, self.without),
+            *([] if hides else [Context(self.filesystem, skills, self.without)]),
             Schemas(self.descriptions, self.declared),
             Replies(scope, settings.max_model_calls),
             CodeRules(self.filesystem, self.declared, interrupt_on, self.without),

@@ -8,7 +8,6 @@ from deepagents.middleware.filesystem import FilesystemPermission
 
 from agent import prompts
 from agent.middleware.choices import Models
-from agent.middleware.model.prompt import Context
 from agent.stack import Stack
 from agent.vfs.mounts import WORKSPACE
 
@@ -28,11 +27,8 @@ def equip(spec: SubAgent | CompiledSubAgent, parent: Stack) -> SubAgent | Compil
     """A `SubAgentMiddleware` of one's own adds nothing to a spec, and ignores its permissions."""
     if "runnable" in spec:
         return cast(CompiledSubAgent, spec)
-    rules = spec.get("permissions", [])
-    if spec.get("mode") == "fork" or any(rule.mode == "interrupt" for rule in rules):
-        raise ValueError(
-            f"The subagent {spec['name']!r} forks or has an interrupt rule; neither is supported."
-        )
+    if spec.get("mode") == "fork":
+        raise ValueError(f"The subagent {spec['name']!r} forks, which is not supported.")
     settings = parent.filesystem.scope.settings
     stack = replace(
         parent,
@@ -40,14 +36,12 @@ def equip(spec: SubAgent | CompiledSubAgent, parent: Stack) -> SubAgent | Compil
         own_tools=spec.get("tools", parent.own_tools),
         own_middleware=spec.get("middleware", []),
         interrupt_on=spec.get("interrupt_on", parent.interrupt_on),
-        permissions=rules,
+        permissions=spec.get("permissions", []),
+        parent_permissions=parent.permissions,
+        execute=False,
         mcp=None if "tools" in spec else parent.mcp,
         skills=bool(spec.get("skills")),
         is_subagent=True,
     )
-    middleware = stack.middleware()
-    if any("read" in rule.operations for rule in rules):
-        # Memory in the prompt would go round a rule on reading.
-        middleware = [each for each in middleware if not isinstance(each, Context)]
-    model = stack.models.default
+    model, middleware = stack.models.default, stack.middleware()
     return {**spec, "model": model, "tools": stack.tools, "middleware": middleware, "interrupt_on": {}}

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 from typing import Any, NotRequired
 
 import pytest
-from deepagents import create_deep_agent
+from deepagents import FilesystemPermission, create_deep_agent
+from deepagents.backends import LocalShellBackend
 from deepagents.graph import DeepAgentState
 from deepagents.middleware.filesystem import FilesystemMiddleware
 from langchain.agents.middleware import HumanInTheLoopMiddleware, SummarizationMiddleware, wrap_tool_call
 from langchain.tools import ToolRuntime
 from langchain_core.tools import tool
 from langgraph.cache.memory import InMemoryCache
+from langgraph.types import Command
 from pydantic import BaseModel
 from typing_extensions import TypedDict
 
-from agent import build_agent
-from tests.support.deepseek import call, steps
-from tests.support.turns import asking
+from agent import build_agent, build_backend
+from tests.support.deepseek import call, calls, steps
+from tests.support.turns import asking, read, write
 
 MAIL = {"to": ["wang@example.com"], "subject": "Ten", "body": "At ten."}
 
@@ -34,7 +36,7 @@ def whoami(runtime: ToolRuntime[Any, Any]) -> str:
 
 def test_each_parameter_of_create_deep_agent_is_taken_or_explained():
     theirs, ours = (set(inspect.signature(each).parameters) for each in (create_deep_agent, build_agent))
-    assert theirs - ours == {"skills", "memory", "permissions"}
+    assert theirs - ours == {"skills", "memory"}
     assert "no `skills` or `memory`" in build_agent.__doc__
 
 
@@ -145,3 +147,52 @@ def test_with_no_subagent_left_there_is_no_task_tool(start):
 def test_a_misspelt_name_in_without_is_refused(model):
     with pytest.raises(ValueError, match="do not exist: send_mail"):
         build_agent(without=["send_mail"])
+
+
+def test_permissions_bind_a_developers_tool_the_built_in_subagent_and_the_prompt(start):
+    @tool
+    def peek(path: str) -> str:
+        """Reads."""
+        return build_backend().load(path).text
+
+    rules = [FilesystemPermission(["read", "write"], ["/memories/**", "/workspace/final/**"], "deny")]
+    assistant = start(tools=[peek], permissions=rules)
+    assistant.fs.write("/memories/AGENTS.md", "salary: 12345")
+    job = ("task", {"subagent_type": "brief", "description": "."})
+    assistant.fake.queue(calls(job), calls(write("/workspace/final/a"), read("/memories/AGENTS.md")))
+    assistant.say("go")
+    assert "permission denied" in assistant.use("peek", path="/memories/AGENTS.md")
+    assert "12345" not in str(assistant.fake.requests) and assistant.files() == {}
+
+
+@pytest.mark.parametrize("delegated", [False, True])
+def test_an_interrupt_rule_pauses_for_its_paths_only(start, delegated):
+    rules = [FilesystemPermission(["read", "write"], ["/workspace/final/**"], "interrupt")]
+    assistant = start(permissions=rules, subagents=[{"name": "clerk", "description": "."}])
+
+    def ask(pair):
+        return assistant.run(
+            asking(("task", {"subagent_type": "clerk", "description": steps(pair)}) if delegated else pair)
+        )
+
+    assert "__interrupt__" not in ask(write("/workspace/draft"))
+    for pair in (write("workspace//final/.a", "signed"), read("/workspace/final/.a")):
+        assert "__interrupt__" in ask(pair)
+        answer = assistant.run(Command(resume={"decisions": [{"type": "approve"}]}))["messages"][-1].text
+    assert answer.endswith("signed")
+
+
+def test_a_sandboxs_shell_is_offered_only_if_asked_for(start, tmp_path):
+    sandbox = LocalShellBackend(tmp_path, virtual_mode=True)
+    assert start(backend=sandbox).use("execute", command="echo hello").startswith("Error")
+    assistant = start(backend=sandbox, execute=True)
+    assistant.use("write_file", file_path="/a.txt", content="你好")
+    assert assistant.use("execute", command="cat a.txt").startswith("你好")
+    assert "execute" in offered(assistant) and "no shell" not in assistant.request[0]
+    assert "does not have" in assistant.say(
+        steps(("execute", {"command": "ls"})), context={"without": ["execute"]}
+    )
+    with pytest.raises(ValueError, match="needs a sandbox"):
+        start(execute=True)
+    with pytest.raises(ValueError, match="go round"):
+        start(backend=sandbox, execute=True, permissions=[FilesystemPermission(["write"], ["/**"], "deny")])

@@ -15,8 +15,7 @@ from agent.api.routes import account, archive, changes, chat, files, mounts, mov
 from agent.servers.adapt import adapt
 from agent.servers.config import running_config, server_config
 from agent.settings import load_settings
-from agent.vfs.filesystem import Filesystem
-from agent.vfs.mounts import build_backend
+from agent.vfs.mounts import as_filesystem
 
 
 def build_app(backend: BackendProtocol | None = None) -> FastAPI:
@@ -24,7 +23,7 @@ def build_app(backend: BackendProtocol | None = None) -> FastAPI:
     # A bad setting stops the server now, rather than failing each request.
     settings = load_settings()
     app = FastAPI(title="Deepshelf", version=version("deepshelf"))
-    app.state.filesystem = backend if isinstance(backend, Filesystem) else build_backend(default=backend)
+    app.state.filesystem = as_filesystem(backend)
     adapt(app, settings)
     app.add_middleware(RequestLimits, only_our_graph=len(running_config()["graphs"]) <= 1)
     # Studio's, for a project that names no origins.

@@ -45,7 +45,7 @@ def with_uploads_saved(filesystem: Filesystem, message: AnyMessage) -> AnyMessag
 
 
 def _attachment(block: Mapping[str, Any]) -> _Attachment | None:
-    """From the forms that LangChain, its chat page, OpenAI and Anthropic write. An address is never fetched."""
+    """In LangChain's, its chat page's, OpenAI's or Anthropic's form. An address is never fetched."""
     if block.get("type") not in _KINDS:
         return None
     inner = [block.get(key) for key in ("metadata", "extras", "source", "file")]

@@ -87,7 +87,7 @@ class Choices(AroundModel):
         role = str(context.field_of(request.runtime.context, "system_prompt") or "").strip()
         prompt = request.system_prompt or ""
         if self._role and prompt.startswith(self._role) and (role or without):
-            rules = _not_naming(without, prompt.removeprefix(self._role))
+            rules = not_naming(without, prompt.removeprefix(self._role))
             request = request.override(system_message=SystemMessage((role or self._role) + rules))
         if without:
             tools = [_narrowed(tool, without) for tool in request.tools if name_of(tool) not in without]
@@ -125,7 +125,7 @@ def _narrowed(tool: Any, without: Collection[str]) -> Any:
     return tool.model_copy(update={"description": "\n".join(lines)})
 
 
-def _not_naming(without: Collection[str], rules: str) -> str:
+def not_naming(without: Collection[str], rules: str) -> str:
     """The rules, less each sentence that sends the model to a tool that it lacks."""
     # A name such as `delete` is also a plain word.
     names = {name for name in without if "_" in name}

@@ -3,6 +3,7 @@
 from agent.models import reasoning
 from agent.models.errors import ModelError, ModelRefusedError, StaleThinkingError, explain
 from agent.models.factory import (
+    ASSUMED_WINDOW,
     answering_model,
     as_accepted,
     build_model,
@@ -13,6 +14,7 @@ from agent.models.factory import (
 from agent.models.replies import is_long_answer, unfinished
 
 __all__ = [
+    "ASSUMED_WINDOW",
     "ModelError",
     "ModelRefusedError",
     "StaleThinkingError",

@@ -21,6 +21,9 @@ from agent.settings import Settings, SettingsError, split_model
 
 logger = logging.getLogger(__name__)
 
+# For a model that does not say; an overflow is then what starts a compaction early.
+ASSUMED_WINDOW = 1_000_000
+
 _NO_KEY = (
     "No DEEPSEEK_API_KEY is set, so the console model answers in DeepSeek's place. Get a key at "
     "https://platform.deepseek.com, export DEEPSEEK_API_KEY or put it in .env, and restart."

@@ -64,6 +64,11 @@ def build_backend(
     return Filesystem(scope, partial(_table, outside, [_checked(mount) for mount in mounts]))
 
 
+def as_filesystem(backend: BackendProtocol | None) -> Filesystem:
+    """One from `build_backend` is used whole. Any other backend holds the paths that are under no mount."""
+    return backend if isinstance(backend, Filesystem) else build_backend(default=backend)
+
+
 def _table(default: Volume | None, added: Sequence[Mount], scope: Scope) -> list[Mount]:
     rest = default or ThreadFiles(paths.ROOT, scope.files)
     table = [Mount(paths.ROOT, rest, "", True, True, owner="thread" if rest.in_state else "deployment")]

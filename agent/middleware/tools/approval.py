@@ -203,7 +203,8 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
         if (pause := self._pause(call)) and pause.describe:
             # The call will report it, if the file has gone since it was checked.
             with suppress(FileError, ToolException, ValueError):
-                return pause.describe(self._filesystem, self._arguments(call))
+                if text := pause.describe(self._filesystem, self._arguments(call)):
+                    return text
         lines = (
             f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
             for name, value in call["args"].items()

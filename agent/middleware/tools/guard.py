@@ -124,7 +124,9 @@ class Guard(FilesystemMiddleware[Any, Any]):
         arguments = delegation.with_paths_resolved(tool, call["args"])
         changed = paths_in(arguments, tool.changes)
         is_approved = tool.pause is not None and tool.pause.when(self._filesystem, arguments)
-        actor = self._actor(request, changed if is_approved else (), is_strict=tool.ours)
+        actor = self._actor(
+            request, paths_in(arguments, tool.paths) if is_approved else (), is_strict=tool.ours
+        )
         for path in changed:
             self._check_change(replace(actor, role=Role.ASSISTANT), tool, path, earlier)
         delegation.refuse_unsettled(self._filesystem, paths_in(arguments, tool.sends), reply.tool_calls)

@@ -10,8 +10,10 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveM
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import Runtime
 
+from agent.middleware.attachments import with_uploads_saved
 from agent.runs.messages import sendable
 from agent.tools.calls import as_edited
+from agent.vfs.filesystem import Filesystem
 from agent.vfs.workers import off_loop
 
 # From a reply and the id of one of its calls to what became of that call.
@@ -21,14 +23,15 @@ Inquiry = Callable[[AIMessage, str], ToolMessage]
 class Repair(AgentMiddleware[Any, Any, Any]):
     """A model's service refuses a whole thread over one malformed message, or one call without its result.
 
-    It also gives every message an id, since summaries and memory notes refer to ids.
+    It also gives every message an id, since summaries and memory notes refer to ids, and saves the new
+    messages' attachments. A middleware for that alone would add a step and a checkpoint to every run.
     """
 
     name = "PatchToolCallsMiddleware"  # so that it takes the stock one's place
 
-    def __init__(self, inquiries: Mapping[str, Inquiry]) -> None:
+    def __init__(self, filesystem: Filesystem, inquiries: Mapping[str, Inquiry]) -> None:
         """`inquiries` is for tools that may have had their effect: "did not complete" invites a repeat."""
-        self._inquiries = inquiries
+        self._filesystem, self._inquiries = filesystem, inquiries
 
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
         messages = state["messages"]
@@ -37,6 +40,7 @@ class Repair(AgentMiddleware[Any, Any, Any]):
             if isinstance(message, AIMessage):
                 exchanges.append([])
             exchanges[-1].append(message if message.id else message.model_copy(update={"id": _new_id()}))
+        exchanges[-1] = [with_uploads_saved(self._filesystem, message) for message in exchanges[-1]]
         mended = [message for exchange in exchanges for message in self._paired(exchange, state)]
         if len(mended) == len(messages) and all(map(operator.is_, mended, messages)):
             return None

@@ -1,0 +1,41 @@
+"""Turns `interrupt` rules into pauses of the tools whose paths they cover."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from deepagents.middleware.filesystem import FilesystemPermission
+
+from agent.tools.declaration import Arguments, Pause, Tool, always, paths_in
+from agent.vfs.actor import Actor, Role
+from agent.vfs.filesystem import Filesystem
+
+# One list for each agent on the way down to this one.
+Rules = tuple[Sequence[FilesystemPermission], ...]
+
+
+def with_pauses(tool: Tool, rules: Rules) -> Tool:
+    own = tool.pause or Pause(when=lambda filesystem, arguments: False)
+    has_rule = any(rule.mode == "interrupt" for listed in rules for rule in listed)
+    if not (has_rule and tool.paths) or own.when is always:
+        return tool
+
+    def waits(operation: Literal["read", "write"], path: str) -> bool:
+        unasked, approved = Actor(Role.ASSISTANT, rules), Actor(Role.ASSISTANT, rules, [path])
+        return unasked.is_denied(operation, path) and not approved.is_denied(operation, path)
+
+    def when(filesystem: Filesystem, arguments: Arguments) -> bool:
+        return (
+            own.when(filesystem, arguments)
+            or any(waits("read", path) for path in paths_in(arguments, tool.paths))
+            or any(waits("write", path) for path in paths_in(arguments, tool.changes))
+        )
+
+    def describe(filesystem: Filesystem, arguments: Arguments) -> str:
+        return own.describe(filesystem, arguments) if own.describe and own.when(filesystem, arguments) else ""
+
+    def check(filesystem: Filesystem, arguments: Arguments) -> None:
+        if own.check and own.when(filesystem, arguments):
+            own.check(filesystem, arguments)
+
+    return replace(tool, pause=Pause(describe, when, check))
