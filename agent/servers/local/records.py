@@ -237,13 +237,14 @@ class SavedRecords:
                 if kind == "threads":
                     record["values"] = values.get(id_)
         self._latest_runs = {run["thread_id"]: run for run in table("runs")}
+        # Before anything is awaited: the queue would start them, and their input is not kept.
+        for run in self._latest_runs.values():
+            if run["status"] in ("pending", "running"):
+                run["status"] = "interrupted"
         self._small_saved = {key: _version(record) for key, record in _small_records().items()}
         for thread in [thread for thread in table("threads") if thread["status"] == "busy"]:
             await _settle(thread, self._latest_runs.get(thread["thread_id"]))
             self._unsaved.add(thread["thread_id"])
-        for run in self._latest_runs.values():
-            if run["status"] in ("pending", "running"):
-                run["status"] = "interrupted"
 
 
 def _small_records() -> dict[Key, Record]:
