@@ -3,12 +3,14 @@
 import re
 from email.parser import HeaderParser
 
+from agent.documents.reading.isolation import read_in_child
 from agent.mail.headers import MailError
 from agent.text import decode
 
 _ID = re.compile(r"<[!-;=?-~]{1,250}>")
 _HEADER_BYTES = 256 * 1024
 _REFERENCES = 20
+_OUTLOOK = b"\xd0\xcf\x11\xe0"
 _MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 
 
@@ -17,6 +19,8 @@ def references(data: bytes) -> list[str]:
 
     Only well-formed ones are taken over, since a stranger wrote them.
     """
+    if data.startswith(_OUTLOOK):
+        data = read_in_child("outlook_ids", data).text.encode()
     text = decode(data).text if data.startswith(_MARKS) else data[:_HEADER_BYTES].decode("latin-1")
     headers = HeaderParser().parsestr(text.lstrip())
     if not any(name in headers for name in ("From", "Message-ID")):

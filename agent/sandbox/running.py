@@ -108,7 +108,9 @@ class _Job:
             if sheets.is_workbook(place.name, data):
                 found = sheets.from_workbook(data)
             else:
-                found = sheets.from_text(self.files.path_read_text(place))
+                found = sheets.from_text(
+                    self.files.path_read_text(place), of_document=sheets.is_document(data)
+                )
             table = read_rows(found, sheet, **options)
         except ValueError as error:
             raise ValueError(f"{place}: {error}") from None

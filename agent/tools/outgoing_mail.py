@@ -44,7 +44,9 @@ class OutgoingMail:
             left_out.append(inside.pop())
         name = re.sub(r"\W+", "-", self._given["subject"])[:40].strip("-") or "mail"
         path = f"{SENT if sent else OUTBOX}/{name}-{self._key[:8]}.eml"
-        self._filesystem.put(path, text.encode())
+        # Outside the thread's state, an earlier attempt's copy outlives its step.
+        if not self._filesystem.walk(path):
+            self._filesystem.put(path, text.encode())
         return path, left_out
 
     def _compose(self, body: str, attached: list[str]) -> EmailMessage:

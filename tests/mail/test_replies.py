@@ -1,6 +1,7 @@
 import pytest
 
 from agent.mail import Delivery, compose, references, send
+from tests.documents.reading.builders import compound
 from tests.support.smtp import SENDER, Inbox
 
 SAVED = "From: 王芳 <wang@example.com>\r\nMessage-Id:\r\n <2@x>\r\nIn-Reply-To: <1@x> (Wang)\r\n\r\n你好"
@@ -9,6 +10,11 @@ SAVED = "From: 王芳 <wang@example.com>\r\nMessage-Id:\r\n <2@x>\r\nIn-Reply-To
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 def test_a_reply_refers_to_the_mail_and_its_parent(encoding):
     assert references(SAVED.encode(encoding)) == ["<1@x>", "<2@x>"]
+
+
+def test_a_reply_to_an_outlook_file_refers_to_it():
+    ids = {"__substg1.0_1035001F": "<2@x>\0".encode("utf-16-le"), "__substg1.0_1039001E": b"<0@x> <1@x>"}
+    assert references(compound(ids)) == ["<0@x>", "<1@x>", "<2@x>"]
 
 
 def test_a_long_conversation_keeps_its_first_and_latest_ids():

@@ -148,6 +148,14 @@ def test_no_resume_or_replay_sends_twice_but_a_new_request_does(inbox, start):
     assert decide(assistant).startswith("Sent") and len(inbox.messages) == 2
 
 
+def test_on_disk_a_replay_finds_the_copy_of_the_first_attempt(inbox, start):
+    assistant = start(STORAGE="disk")
+    ask(assistant)
+    decide(assistant)
+    first = report(assistant).artifact
+    assert replay(assistant)["messages"][-2].artifact == first | {"repeated": True}
+
+
 def test_a_replay_while_the_first_attempt_is_unanswered_says_that_delivery_is_unknown(
     inbox, start, monkeypatch
 ):

@@ -31,6 +31,15 @@ def test_the_skills_example_totals_a_sheet_into_a_workbook_in_one_call(assistant
     assert list(sheet.values)[1:] == [("Sales", 0.3), ("People", -5), ("Total", -4.7)]
 
 
+def test_rows_come_from_a_documents_table_and_a_web_page_named_xls_but_not_from_prose(assistant):
+    assistant.fs.put("/uploads/a.docx", office.docx("Costs", [["a", "b"], ["x", "1,200"]]))
+    assistant.fs.put("/uploads/a.xls", b"<html><table><tr><td>a<td>b<tr><td>x<td>1,200</table></html>")
+    assistant.fs.put("/uploads/b.docx", office.docx("Only prose, with a comma"))
+    code = "for name in ('a.docx', 'a.xls', 'b.docx'): print(rows('/uploads/' + name))"
+    result = assistant.use("run_python", code=code)
+    assert result.count(repr([{"a": "x", "b": Decimal(1200)}])) == 2 and "b.docx: It holds no table" in result
+
+
 def test_code_sees_the_mounts_and_reads_documents_as_text(assistant):
     assistant.fs.put("/uploads/2025/a.docx", office.docx("预算"))
     code = """

@@ -60,10 +60,16 @@ def _moment(found: dict[str, Any]) -> Any:
     return _MOMENTS[kind](found[kind]) if kind in _MOMENTS else found
 
 
-def from_text(text: str) -> list[Sheet]:
+def is_document(data: bytes) -> bool:
+    return data.startswith((*_CONTAINERS, b"%PDF", b"{\\rtf"))
+
+
+def from_text(text: str, *, of_document: bool = False) -> list[Sheet]:
     text = text.removeprefix("\ufeff")
     if tables := markdown.tables(text):
         sheets = [_from_markdown(table, number) for number, table in enumerate(tables, 1)]
+    elif of_document:
+        raise TableError("It holds no table with marked cells. Take its text apart with open(path).read().")
     else:
         separator = delimited.separator_of(text)
         sheets = [

@@ -8,6 +8,8 @@ import pytest
 from agent.documents.tables import sheets
 from agent.documents.tables.delimited import TableError
 from agent.documents.tables.rows import read_rows
+from agent.documents.writing import render
+from tests.documents.reading.builders import saved_by_libreoffice
 
 CLEAN = "Dept,Day,Amount\nSales,2025-03-01,1234.50\nR&D,2025-03-14,-20\n"
 ROWS = [
@@ -114,6 +116,13 @@ def test_a_workbook_gives_stored_values_under_a_header_of_two_rows():
     assert "1 hidden rows" in (notes := " ".join(table.notes)) and "without a result" in notes
     with pytest.raises(TableError, match="The sheets are"):
         read_rows(found, "other")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["xls", "ods"])
+def test_other_workbook_formats_give_the_same_rows(kind, tmp_path):
+    data = saved_by_libreoffice(tmp_path, "a.xlsx", render("a.xlsx", f"Title\n{CLEAN}"), kind)
+    assert read_rows(sheets.from_workbook(data)).rows == ROWS
 
 
 def test_a_damaged_workbook_is_named_as_such():
