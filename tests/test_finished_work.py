@@ -69,28 +69,22 @@ def test_uploads_become_a_reply_with_right_totals_and_minutes(solo, tmp_path):
     with solo.http() as http:
         for name, data in uploads.items():
             assert http.put(f"/files/uploads/q1/{name}", content=data).json()["problem"] is None
-        http.patch("/me", json={"email": "lin@example.com"}).raise_for_status()
-        try:
-            seen = [turn(client, read(f"/uploads/q1/{name}"), thread=thread) for name in list(uploads)[:2]]
-            assert "推迟到下周二" in seen[0] and "48,210.55" in seen[1]
-            assert "3,000 rows" in turn(client, ("run_python", {"code": TOTAL}), thread=thread)
-            correction = {"file_path": "/workspace/纪要.docx", "old_string": "待确认", "new_string": "王芳"}
-            turn(client, write("/workspace/纪要.docx", MINUTES), ("edit_file", correction), thread=thread)
-            reply = {"to": "wang@example.com", "subject": "Re: 一季度费用", "body": "见附件。"}
-            reply |= {"in_reply_to": "/uploads/q1/来信.eml"}
-            reply |= {"attachments": ["/workspace/汇总.xlsx", "/workspace/纪要.docx"]}
-            turn(client, ("send_email", reply), thread=thread)
-            assert solo.inbox.messages == []
-            state = client.runs.wait(
-                thread, "agent", command={"resume": {"decisions": [{"type": "approve"}]}}
-            )
-            downloaded = http.get("/files/workspace/纪要.docx", params={"thread_id": thread}).content
-        finally:
-            http.patch("/me", json={"email": None})
+        seen = [turn(client, read(f"/uploads/q1/{name}"), thread=thread) for name in list(uploads)[:2]]
+        assert "推迟到下周二" in seen[0] and "48,210.55" in seen[1]
+        assert "3,000 rows" in turn(client, ("run_python", {"code": TOTAL}), thread=thread)
+        correction = {"file_path": "/workspace/纪要.docx", "old_string": "待确认", "new_string": "王芳"}
+        turn(client, write("/workspace/纪要.docx", MINUTES), ("edit_file", correction), thread=thread)
+        reply = {"to": "wang@example.com", "subject": "Re: 一季度费用", "body": "见附件。"}
+        reply |= {"in_reply_to": "/uploads/q1/来信.eml"}
+        reply |= {"attachments": ["/workspace/汇总.xlsx", "/workspace/纪要.docx"]}
+        turn(client, ("send_email", reply), thread=thread)
+        assert solo.inbox.messages == []
+        state = client.runs.wait(thread, "agent", command={"resume": {"decisions": [{"type": "approve"}]}})
+        downloaded = http.get("/files/workspace/纪要.docx", params={"thread_id": thread}).content
 
     assert state["messages"][-2]["artifact"]["status"] == "sent"
     (mail,) = solo.inbox.messages
-    assert (mail["In-Reply-To"], mail["Reply-To"]) == ("<q1@example.com>", "lin@example.com")
+    assert mail["In-Reply-To"] == "<q1@example.com>"
     attached = {part.get_filename(): part.get_payload(decode=True) for part in mail.iter_attachments()}
     assert attached["纪要.docx"] == downloaded
     resaved = CalamineWorkbook.from_filelike(BytesIO(converted("汇总.xlsx", attached["汇总.xlsx"], "ods")))

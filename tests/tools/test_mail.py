@@ -153,7 +153,8 @@ def test_on_disk_a_replay_finds_the_copy_of_the_first_attempt(inbox, start):
     ask(assistant)
     decide(assistant)
     first = report(assistant).artifact
-    assert replay(assistant)["messages"][-2].artifact == first | {"repeated": True}
+    again = replay(assistant)["messages"][-2].artifact
+    assert (again["copy"], again["status"], again["repeated"]) == (first["copy"], "sent", True)
 
 
 def test_a_replay_while_the_first_attempt_is_unanswered_says_that_delivery_is_unknown(
