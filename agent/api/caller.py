@@ -18,9 +18,12 @@ from agent.identity import LOCAL
 from agent.servers import NoUserError, platform_store, run_user
 from agent.servers.hook import RuledAuth, ask_server, named_hook
 from agent.servers.loopback import loopback_client
+from agent.vfs.workers import keep_to, share_of
 
 # Only tells the OpenAPI page to ask for a key.
 _BEARER = HTTPBearer(auto_error=False, description="An API key or an OIDC token.")
+# Worker threads for one user. Their changes take turns at one lock anyway.
+_READING_AT_ONCE, _CHANGING_AT_ONCE = 4, 2
 _ABOUT_THIS_REQUEST = (
     b"content-",
     b"transfer-encoding",
@@ -45,6 +48,10 @@ async def signed_in(request: Request, _: Annotated[object, Depends(_BEARER)]) ->
         user, name = await _identify(request)
     except (Auth.exceptions.HTTPException, AuthenticationError, NoUserError) as error:
         raise sign_in_failure(error) from error
+    # By kind of request, so that a user's many uploads hold up neither other users nor their own reading.
+    kind = (request.method, request.scope["route"].path)
+    keep_to(share_of((user, *kind), _READING_AT_ONCE if request.method == "GET" else _CHANGING_AT_ONCE))
+    request.state.user = user
     # A developer's hook may read any header, a cookie included.
     headers = [pair for pair in request.headers.raw if not pair[0].startswith(_ABOUT_THIS_REQUEST)]
     return SignedIn(user, name, await platform_store(), loopback_client(request.app, headers))

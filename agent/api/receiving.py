@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from fastapi import Request
 
 from agent import limits
-from agent.vfs.workers import off_loop
+from agent.vfs.workers import off_loop, share_of
 
 _IN_MEMORY = limits.MB
 # Saving a large file takes a few times its size, so the others wait on disk.
@@ -24,5 +24,9 @@ async def received(request: Request) -> AsyncIterator[IO[bytes]]:
             size += len(chunk)
             await off_loop(file.write, chunk) if size > _IN_MEMORY else file.write(chunk)
         await off_loop(file.seek, 0)
-        async with _LARGE_AT_ONCE if size > _IN_MEMORY else nullcontext():
+        if size <= _IN_MEMORY:
+            yield file
+            return
+        # One of each user's in the line, or the next user's would wait behind all of them.
+        async with share_of((request.state.user, "large"), 1), _LARGE_AT_ONCE:
             yield file

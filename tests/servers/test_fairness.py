@@ -1,10 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from http.client import HTTPConnection
 
 import pytest
+from filelock import FileLock
 
 from agent import limits
-from tests.support.servers import ALICE, BOB
-from tests.support.turns import asking, eventually, read, turn, write
+from agent.identity import user_id
+from tests.support.servers import ALICE, BOB, NAMES
+from tests.support.turns import asking, eventually, read, turn, unique, write
 
 
 def saying(text):
@@ -65,3 +69,24 @@ def test_past_the_limit_of_waiting_runs_only_that_user_gets_429(team, hold):
     assert "Updated" in turn(team.client(BOB), write("/workspace/a.md"))
     http.delete(f"/threads/{thread}").raise_for_status()
     assert "Updated" in turn(team.client(ALICE), write("/workspace/a.md"))
+
+
+@pytest.mark.slow
+def test_a_users_uploads_that_wait_for_their_lock_hold_up_nobodys_reading(team_serve):
+    alice, bob, folder = team_serve.http(ALICE), team_serve.http(BOB), f"/files/uploads/{unique()}"
+    for http in (alice, bob):
+        http.put(f"{folder}/note.txt", content="note").raise_for_status()
+    # More than there are workers. The lock is the one that the server takes for a change of her files.
+    [lock] = (team_serve.data_dir / "locks").glob(f"*{user_id(NAMES[ALICE])}.lock")
+    with ExitStack() as sockets:
+        with FileLock(lock):
+            uploads = [
+                HTTPConnection(team_serve.url.removeprefix("http://"), timeout=120) for _ in range(140)
+            ]
+            for n, upload in enumerate(uploads):
+                sockets.callback(upload.close)
+                upload.request("PUT", f"{folder}/{n}.txt", "x", {"x-api-key": ALICE})
+            for http in (bob, alice) * 10:
+                assert http.get(f"{folder}/note.txt", timeout=20).text == "note"
+        assert {upload.getresponse().status for upload in uploads} == {200}
+    alice.delete(folder, params={"forget": True}).raise_for_status()

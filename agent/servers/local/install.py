@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -37,6 +38,8 @@ def adapt_embedded_server(app: FastAPI, settings: Settings) -> None:
         async with records.kept_in(settings.data_dir), own_lifespan(app) as state:
             # Otherwise each full collection walks the libraries and every restored thread again.
             gc.freeze()
+            # A request goes to and fro between threads, and waits this long each time if one is computing.
+            sys.setswitchinterval(0.001)
             tidying = asyncio.create_task(tidy_regularly(settings.data_dir))
             try:
                 yield state
