@@ -16,7 +16,7 @@ run: $(NEEDS_UV)
 	$(UV) run deepshelf serve $(ARGS)
 
 dev: $(NEEDS_UV)
-	$(UV) run langgraph dev --n-jobs-per-worker 10 $(ARGS)
+	$(UV) run langgraph dev --n-jobs-per-worker 200 $(ARGS)
 
 test: $(NEEDS_UV)
 	$(UV) run pytest $(PARALLEL) -m "not slow and not live" $(ARGS)

@@ -1,7 +1,9 @@
+from importlib.metadata import requires
 from types import SimpleNamespace
 
 import pytest
 from langgraph.graph import StateGraph
+from packaging.requirements import Requirement
 
 from agent.identity import user_id
 from agent.servers import NoUserError, current_user, is_deployment, is_local, lock_url, run_user
@@ -94,3 +96,10 @@ def test_an_address_of_the_platform_that_does_not_let_us_in_holds_no_locks(
     assert "secret" not in caplog.text
     monkeypatch.setenv("POSTGRES_URI", database.url)
     assert lock_url(load_settings({})) == database.url
+
+
+@pytest.mark.parametrize("extra", ["serve", "cluster"])
+def test_on_windows_a_server_comes_with_what_its_coloured_log_needs(extra):
+    windows = {"sys_platform": "win32", "extra": extra}
+    needs = map(Requirement, requires("deepshelf"))
+    assert "colorama" in [need.name for need in needs if not need.marker or need.marker.evaluate(windows)]
