@@ -29,13 +29,14 @@ class Tree(Table):
     def entries(self, folder: str) -> list[Entry]:
         folder = paths.normalise(folder)
         inside = [Entry(path, is_dir=True) for path in self.mounts if paths.parent(path) == folder]
-        found, mounts = {entry.path: entry for entry in inside}, self.mounts_at(folder)
+        found, mounts, absent = {entry.path: entry for entry in inside}, self.mounts_at(folder), []
         for mount in mounts:
             try:
                 found |= {e.path: e for e in mount.volume.entries(folder) if self.shows(mount, e.path)}
-            except NotFoundError:
-                if mount is mounts[-1] and not found:
-                    raise
+            except NotFoundError as error:
+                absent.append(error)
+        if len(absent) == len(mounts):
+            raise absent[0]
         return [entry for entry in found.values() if self.may_read(entry.path)]
 
     def walk(self, path: str) -> list[Entry]:

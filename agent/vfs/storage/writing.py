@@ -95,8 +95,7 @@ class Writer:
                 return None
             with suppress(GoneError):
                 self._settle(transaction)
-            # Two who settle at the same moment race again.
-            time.sleep(random.uniform(0, min(attempt, 25) * 0.004))
+            _pause(attempt)
         return None
 
     def _open(self, keys: list[Key]) -> Transaction:
@@ -132,3 +131,8 @@ class Writer:
     def _note(self, transaction: Transaction) -> None:
         self.landed = transaction.landed or self.landed
         self._written += transaction.written
+
+
+def _pause(attempt: int) -> None:
+    """Two who settle at the same moment race again."""
+    time.sleep(random.uniform(0, min(attempt, 25) * 0.004))

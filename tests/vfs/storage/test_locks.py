@@ -19,7 +19,7 @@ from agent.vfs.file import File
 from agent.vfs.storage import locks
 from tests.support.servers import ROOT
 from tests.support.stores import only
-from tests.vfs.editor import PATH
+from tests.vfs.storage.editor import PATH
 
 
 def lines(fs):
@@ -51,7 +51,7 @@ def test_four_processes_keep_200_edits_though_one_is_killed_or_stalls(kind, addr
     with ExitStack() as stack:
         editors = []
         for name, (count, own_fate) in shares.items():
-            command = [sys.executable, "-m", "tests.vfs.editor", kind, address, name, str(count), own_fate]
+            command = [sys.executable, "-m", "tests.vfs.storage.editor", kind, address, name, str(count), own_fate]
             editor = subprocess.Popen(
                 command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
             )
