@@ -11,10 +11,12 @@ from langgraph_sdk import Auth
 from agent import limits
 from agent.auth.resources import forbidden, owner_of
 from agent.identity import user_id
-from agent.servers.platform import is_aegra
+from agent.servers.platform import is_aegra, platform_store
 from agent.text import unstorable
-from agent.vfs.errors import BadPathError
+from agent.vfs.errors import BadPathError, FileError, TooLargeError
+from agent.vfs.mounts import reserve_in_store
 from agent.vfs.paths import normalise
+from agent.vfs.workers import off_loop
 
 _AEGRA_FIELD = {"search": "namespace_prefix", "list_namespaces": "prefix"}
 _MAX_DEPTH = 16
@@ -33,8 +35,8 @@ async def own_memories_only(ctx: Auth.types.AuthContext, value: Any) -> dict[str
         raise forbidden('Only the namespace ["memories"] can be changed through the store API.')
     if is_memory and "key" in value:
         changes["key"] = _file_key(value["key"])
-    if ctx.action == "put":
-        _check_file(value["value"])
+    if ctx.action in ("put", "delete"):
+        await _count(user, changes["key"], _checked_size(value["value"]) if ctx.action == "put" else None)
     # Aegra takes changes as the result. LangGraph's server takes them in place, and a result as a filter.
     if is_aegra():
         return changes
@@ -65,7 +67,16 @@ def _file_key(key: str) -> str:
     return path.removeprefix("/memories")
 
 
-def _check_file(file: Any) -> None:
+async def _count(user: str, key: str, size: int | None) -> None:
+    try:
+        await off_loop(reserve_in_store, await platform_store(), user, key, size)
+    except FileError as error:
+        raise Auth.exceptions.HTTPException(
+            413 if isinstance(error, TooLargeError) else 503, str(error)
+        ) from error
+
+
+def _checked_size(file: Any) -> int:
     content = file.get("content") if isinstance(file, dict) else None
     if isinstance(content, list) and all(isinstance(line, str) for line in content):
         content = "\n".join(content)
@@ -77,6 +88,7 @@ def _check_file(file: Any) -> None:
         raise Auth.exceptions.HTTPException(
             413, f"The fields beside `content` can be at most {_MAX_OTHER_FIELDS_BYTES:,} bytes."
         )
+    return len(content.encode())
 
 
 def _check_query(value: dict[str, Any]) -> None:

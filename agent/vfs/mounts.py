@@ -18,6 +18,7 @@ from agent.vfs.filesystem import Filesystem
 from agent.vfs.mount import Mount
 from agent.vfs.scope import Scope
 from agent.vfs.storage.disk import DiskMirror, DiskRecords
+from agent.vfs.storage.listing import Listing, keys_to_change
 from agent.vfs.storage.store import StoreMirror, StoreRecords
 from agent.vfs.storage.writing import Storage
 from agent.vfs.volumes.base import Volume
@@ -84,11 +85,19 @@ def _table(default: Volume | None, added: Sequence[Mount], scope: Scope) -> list
     return table
 
 
-def _built_in(scope: Scope) -> list[Mount]:
-    def in_store() -> Storage:
-        records = StoreRecords(scope.settings, scope.store, ("users", scope.user))
-        return Storage(records, None if folder else StoreMirror(MEMORIES, records))
+def reserve_in_store(store: BaseStore, user: str, key: str, size: int | None) -> None:
+    """Holds a write through the store API to the user's limits. None is a deletion."""
+    storage = _in_store(Scope(load_settings(), store, user, None))
+    with storage.writing() as writer, writer.step(keys_to_change([MEMORIES + key])) as transaction:
+        Listing(transaction).reserve(MEMORIES + key, size)
 
+
+def _in_store(scope: Scope) -> Storage:
+    records = StoreRecords(scope.settings, scope.store, ("users", scope.user))
+    return Storage(records, None if scope.settings.storage == "disk" else StoreMirror(MEMORIES, records))
+
+
+def _built_in(scope: Scope) -> list[Mount]:
     def on_disk() -> Storage:
         records = DiskRecords(scope.user_folder)
         return Storage(records, DiskMirror(folder, records) if folder else None)
@@ -98,6 +107,7 @@ def _built_in(scope: Scope) -> list[Mount]:
             path, ThreadFiles(path, scope.files), about, limit=None, owner="thread", framework_writes=True
         )
 
+    in_store = partial(_in_store, scope)
     is_on_disk = scope.settings.storage == "disk"
     folder = Folder(MEMORIES, lambda: scope.user_folder / "memories") if is_on_disk else None
     workspace = Folder(WORKSPACE, lambda: scope.thread_folder / "workspace") if is_on_disk else None

@@ -8,6 +8,7 @@ from deepagents.backends import CompositeBackend, FilesystemBackend, StoreBacken
 from langgraph.store.memory import InMemoryStore
 
 from agent import build_backend, limits
+from tests.support import office
 from tests.support.stores import open_store
 
 PLACES = {
@@ -140,3 +141,14 @@ def test_bad_content_is_refused_by_name_and_changes_nothing(backend, root, conte
     for result in (backend.write(f"{root}/a.md", content), backend.edit(f"{root}/a.md", "kept", content)):
         assert result.error.startswith(f"Error: {root}/a.md") and cause in result.error
     assert text(backend, f"{root}/a.md") == "kept"
+
+
+def test_any_bytes_are_kept_and_a_document_is_read_and_grepped_as_text(backend, root):
+    files = [(f"{root}/a.png", office.image()), (f"{root}/d/a.docx", office.docx("租金八千"))]
+    assert [response.error for response in backend.upload_files(files)] == [None, None]
+    assert [
+        (each.path, each.content) for each in backend.download_files([path for path, _ in files])
+    ] == files
+    assert backend.read(f"{root}/d/a.docx").file_data["content"].strip() == "租金八千"
+    assert names(backend.grep("八千", root).matches) == [f"{root}/d/a.docx"]
+    assert "picture" in backend.read(f"{root}/a.png").error

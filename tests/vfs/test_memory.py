@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from deepagents.backends import StoreBackend
@@ -250,3 +251,38 @@ def test_each_user_and_thread_has_a_folder_inside_the_data_folder(store, tmp_pat
     }
     assert len({str(place).lower() for place in places}) == 6
     assert all(place.resolve().is_relative_to(tmp_path / "data" / "users") for place in places)
+
+
+def test_deleting_a_folder_takes_the_files_that_were_never_listed_and_keeps_their_text(kind, fs, store):
+    fs.write("/memories/d/a.md", "x")
+    for path in ("/memories/d/b.md", "/memories/other.md"):
+        change_outside(kind, fs, store, path, "theirs")
+    fs.remove("/memories/d")
+    assert fs.find("/memories/d/b.md") is None and texts(fs, "/memories/d/b.md") == [None, "theirs"]
+    assert fs.get("/memories/other.md") == b"theirs"
+
+
+def test_a_replaced_or_deleted_upload_can_be_restored_until_it_is_forgotten(fs, store):
+    first, path = "部门,金额\r\n销售,360\r\n".encode("gbk"), "/uploads/费用.csv"
+    fs.put(path, first)
+    fs.put(path, b"amber")
+    fs.remove(path)
+    assert list(fs.deleted("/uploads")) == [path]
+    fs.restore(path, 1)
+    assert fs.get(path) == first and [hit.path for hit in fs.search("销售")] == [path]
+    fs.forget(path)
+    assert not re.search("amber|销售|费用", repr(store.search((), limit=1000)))
+
+
+def test_an_id_is_not_used_again_after_its_file_was_forgotten(fs):
+    fs.write(A, "one")
+    fs.forget(A)
+    fs.write(A, "two")
+    assert [revision.id for revision in fs.history(A)] == [2]
+
+
+@only("in-memory")
+def test_erasing_spares_a_disk_folder_that_belongs_to_another_storage(fs):
+    (other := fs.scope.user_folder / "memories").mkdir(parents=True)
+    fs.erase()
+    assert other.is_dir()

@@ -30,10 +30,15 @@ def folder_key(path: str) -> Key:
     return (LISTING, f"{path}/")
 
 
+def _reserved_key(path: str) -> Key:
+    return (LISTING, f"{path}\t")  # No path holds a tab.
+
+
 def keys_to_change(names: Iterable[str]) -> list[Key]:
     """What a change to these files reads, to be fetched in one query."""
+    names = list(names)
     every = dict.fromkeys(name for path in names for name in (path, *paths.ancestors(path)))
-    return [*map(file_key, every), *map(folder_key, every)]
+    return [*map(file_key, every), *map(folder_key, every), *map(_reserved_key, names)]
 
 
 class Listing:
@@ -79,9 +84,25 @@ class Listing:
 
     def check(self, path: str, size: int) -> None:
         """Refuses a file that clashes with a folder or takes the owner past a limit."""
-        old, usage = self.file(path), self._transaction.usage
-        if old is None:
+        if not self.file(path):
             self.check_kind(path)
+        self._check_quota(path, size)
+
+    def reserve(self, path: str, size: int | None) -> None:
+        """Counts what another is about to write to the mirror, until it is listed. None is a deletion."""
+        old = self.file(path)
+        if size is not None:
+            self._check_quota(path, size)
+        more = {
+            "kind": "reserved",
+            "files": int(not old),
+            "size": max((size or 0) - (old or {}).get("size", 0), 0),
+        }
+        self._replace(_reserved_key(path), None if size is None else more)
+
+    def _check_quota(self, path: str, size: int) -> None:
+        old, own = self.file(path), _totals([self._transaction.get(_reserved_key(path))])
+        usage = {name: self._transaction.usage[name] - own[name] for name in own}
         if old is None and usage["files"] >= limits.USER_FILES:
             raise TooLargeError(path, f"would pass the limit of {limits.USER_FILES:,} files. Delete some.")
         growth = size - (old["size"] if old else 0)
@@ -95,12 +116,13 @@ class Listing:
             lineage = paths.ancestors(path)[:_TAGGED_DEPTH]
             new = new | {f"in{depth}": _tag(folder) for depth, folder in enumerate(lineage)}
             new["parent"] = _tag(paths.parent(path))
-        before, after, usage = _totals([old]), _totals([new]), dict(transaction.usage)
-        usage |= {name: usage[name] + after[name] - before[name] for name in after}
+        if transaction.get(_reserved_key(path)):
+            self._replace(_reserved_key(path), None)
+        before, after = _totals([old]), _totals([new])
+        self._replace(file_key(path), new and new | {"batch": transaction.id})
         if (old or {}).get("version") != (new or {}).get("version") or not new:
-            usage |= _noted(usage, path, is_there=bool(after["files"]), is_forgotten=not new)
-        transaction.set(USAGE, {"epoch": transaction.id} | usage)
-        transaction.set(file_key(path), new and new | {"batch": transaction.id})
+            noted = _noted(transaction.usage, path, is_there=bool(after["files"]), is_forgotten=not new)
+            transaction.set(USAGE, transaction.usage | noted)
         transaction.touched.append(path)
         for folder in paths.ancestors(path) if after["files"] != before["files"] else ():
             self._put_folder(folder, self.files_in(folder) + after["files"] - before["files"])
@@ -123,6 +145,13 @@ class Listing:
         totals = _totals(record for key, record in records.items() if key.startswith("/"))
         fresh = {"recent": recent, "touched": {}, "epoch": transaction.id}
         transaction.set(USAGE, transaction.usage | totals | fresh)
+
+    def _replace(self, key: Key, new: Record | None) -> None:
+        transaction, usage = self._transaction, self._transaction.usage
+        before, after = _totals([transaction.get(key)]), _totals([new])
+        totals = {name: usage[name] + after[name] - before[name] for name in after}
+        transaction.set(USAGE, {"epoch": transaction.id} | usage | totals)
+        transaction.set(key, new)
 
     def _put_folder(self, folder: str, files: int) -> None:
         record = {"kind": "folder", "files": files, "parent": _tag(paths.parent(folder))}
@@ -162,7 +191,7 @@ def _noted(usage: Record, path: str, *, is_there: bool, is_forgotten: bool) -> R
 def _totals(records: Iterable[Record | None]) -> dict[str, int]:
     totals = dict.fromkeys(("files", "deleted", "bytes", "past"), 0)
     for record in filter(None, records):
-        totals["files"] += _is(record, "file")
+        totals["files"] += record["files"] if _is(record, "reserved") else _is(record, "file")
         totals["deleted"] += _is(record, "deleted")
         totals["bytes"] += record.get("size", 0)
         totals["past"] += record.get("past", 0)

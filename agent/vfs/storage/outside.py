@@ -7,9 +7,9 @@ from agent.text import unstorable
 from agent.vfs import paths
 from agent.vfs.errors import BadContentError, FileError
 from agent.vfs.file import File
-from agent.vfs.storage.history import append, read_log
+from agent.vfs.storage.history import append, read_log, relist
 from agent.vfs.storage.listing import Listing, file_key, keys_to_change
-from agent.vfs.storage.log import Authorship
+from agent.vfs.storage.log import Authorship, log_key, tag_of
 from agent.vfs.storage.records import batches, by_weight
 from agent.vfs.storage.transaction import Transaction
 
@@ -26,19 +26,29 @@ def changes(transaction: Transaction, names: Sequence[str]) -> dict[str, File | 
     """What was certainly written from outside. We write a file's mirror and listing in one batch."""
     listing, found = Listing(transaction), {}
     # The logs first: what is read after them cannot be text that they say was forgotten.
-    logs = {path: read_log(transaction, path) for path in differing(transaction, names)}
-    doubtful = list(logs)
+    doubtful = suspects = differing(transaction, names)
+    for path in suspects:
+        read_log(transaction, path)
     while doubtful:
         before = {path: listing.record(path) for path in doubtful}
         _fetch_mirror(transaction, doubtful, again=True)
         transaction.fetch(map(file_key, doubtful), again=True)
         doubtful = [path for path in doubtful if listing.record(path) != before[path]]
-    for path in differing(transaction, list(logs)):
-        file, known = transaction.mirrored(path), (*logs[path].entries, *logs[path].dead)
-        may_be_ours = len(transaction.tips) > 1 and (listing.record(path) or {}).get("is_alone")
-        if not (may_be_ours and any(entry.version == _version(file) for entry in known)):
-            found[path] = file
+    for path in differing(transaction, suspects):
+        if _is_ours(transaction, path):
+            relist(transaction, path, show=True)
+        else:
+            found[path] = transaction.mirrored(path)
     return found
+
+
+def _is_ours(transaction: Transaction, path: str) -> bool:
+    """In a race, a listing record that was written alone can land beside any text of ours."""
+    if not (Listing(transaction).record(path) or {}).get("is_alone") or transaction.is_undisturbed():
+        return False
+    now = transaction.records.find(log_key(path, "")[0], {"file": tag_of(path)}).values()
+    version = _version(transaction.mirrored(path))
+    return any(entry.get("version") == version for entry in now)
 
 
 def record(transaction: Transaction, files: Mapping[str, File | None]) -> dict[str, str]:

@@ -62,6 +62,11 @@ class Transaction:
         record = self.get(USAGE)
         return list(self.tips) == ([record.get("tip")] if record else [])
 
+    def is_undisturbed(self) -> bool:
+        """Whether there was no race to settle, and no other batch has landed since."""
+        (usage,) = self.records.get([USAGE])
+        return list(self.tips) == [(usage or {}).get("tip")]
+
     def mirror_of(self, path: str) -> Mirror | None:
         return self._mirror if self._mirror and paths.within(path, self._mirror.root) else None
 

@@ -141,6 +141,9 @@ class StoredFiles(Volume):
                 with writer.step(keys_to_change(batch)) as transaction:
                     for name in batch:
                         retention.forget(transaction, name)
+            with writer.step() as transaction:
+                # The last batch's tip has the names, until another takes its place.
+                transaction.set(USAGE, transaction.usage)
 
     def move(self, moves: Mapping[str, str], target: Volume) -> None:
         if not isinstance(target, StoredFiles) or target._team != self._team:

@@ -103,13 +103,19 @@ class Simulation:
             entries = [entry for root in volumes for entry in self.fs.walk(root)]
             for entry in entries:
                 data, newest = self.fs.get(entry.path), self.fs.history(entry.path)[0]
-                assert (entry.size, entry.version, newest.author != "external") == (len(data), newest.version, True)
+                assert (entry.size, entry.version, newest.author != "external") == (
+                    len(data),
+                    newest.version,
+                    True,
+                )
                 assert self.fs.revision(entry.path, newest.id).data == data
             storage = self.fs.stored()[min(volumes)].storage()
             usage = storage.reading().usage
             assert (usage["files"], usage["bytes"]) == (len(entries), sum(entry.size for entry in entries))
             for root in volumes:
                 inside = [e.path[len(root) + 1 :] for e in entries if e.path.startswith(f"{root}/")]
-                assert {e.path for e in self.fs.entries(root)} == {f"{root}/{p.split('/')[0]}" for p in inside}
+                assert {e.path for e in self.fs.entries(root)} == {
+                    f"{root}/{p.split('/')[0]}" for p in inside
+                }
         mirrored = {f"/memories{item.key}" for item in self.store.search(TEXTS, limit=1000)}
         assert mirrored == {entry.path for entry in self.fs.walk("/memories")}

@@ -6,8 +6,8 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from itertools import takewhile
+from contextlib import ExitStack, contextmanager
+from itertools import product, takewhile
 
 import psycopg
 import pytest
@@ -18,6 +18,7 @@ from agent.settings import load_settings
 from agent.vfs.file import File
 from agent.vfs.storage import locks
 from tests.support.servers import ROOT
+from tests.support.services import free_port
 from tests.support.stores import only
 from tests.vfs.storage.editor import PATH
 
@@ -40,24 +41,68 @@ def test_edits_from_threads_and_event_loops_all_land(fs):
     assert sorted(map(int, lines(fs)[:-1])) == list(range(40)) and len(fs.history(PATH)) == 41
 
 
-@only("sqlite", "postgres", "disk")
-@pytest.mark.parametrize("fate", ["SIGKILL", "SIGSTOP"])
+@contextmanager
+def locks_cut(address):
+    """Ends the connections that hold or await a lock, every 50 ms."""
+    done, cut = threading.Event(), []
+
+    def work():
+        with psycopg.connect(address, autocommit=True) as admin:
+            holders = "pg_locks l JOIN pg_database d ON d.oid = l.database WHERE datname = current_database()"
+            while not done.wait(0.05):
+                cut.extend(
+                    admin.execute(
+                        f"SELECT pg_terminate_backend(pid) FROM {holders} AND locktype = 'advisory'"
+                    )
+                )
+
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(work)
+        try:
+            yield
+        finally:
+            done.set()
+        job.result()
+    assert cut
+
+
 @pytest.mark.slow
-def test_four_processes_keep_200_edits_though_one_is_killed_or_stalls(kind, address, store, fate):
+@pytest.mark.parametrize(
+    ("kind", "locking", "fate"),
+    [
+        *product(["sqlite", "postgres", "disk"], ["whole"], ["SIGKILL", "SIGSTOP"]),
+        ("postgres", "none", "SIGKILL"),
+        ("postgres", "none", "SIGSTOP"),
+        ("postgres", "cut", "SIGSTOP"),
+    ],
+)
+def test_four_processes_keep_200_edits_though_one_is_killed_or_stalls(kind, address, store, locking, fate):
     fs = build_backend(store=store, user="team")
-    fs.write(PATH, "")
+    fs.write(PATH, "END")
     # A killed editor manages 10, so another makes up its share.
     shares = {"a": (50, fate), "b": (90 if fate == "SIGKILL" else 50, ""), "c": (50, ""), "d": (50, "")}
     with ExitStack() as stack:
         editors = []
         for name, (count, own_fate) in shares.items():
-            command = [sys.executable, "-m", "tests.vfs.storage.editor", kind, address, name, str(count), own_fate]
+            command = [
+                sys.executable,
+                "-m",
+                "tests.vfs.storage.editor",
+                kind,
+                address,
+                name,
+                str(count),
+                own_fate,
+                locking,
+            ]
             editor = subprocess.Popen(
                 command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
             )
             editors.append(stack.enter_context(editor))
             stack.callback(editor.kill)
         assert [editor.stdout.readline() for editor in editors] == ["ready\n"] * 4
+        if locking == "cut":
+            stack.enter_context(locks_cut(address))
         for editor in editors:
             editor.stdin.close()
         acknowledged = [line.strip() for line in takewhile("holding\n".__ne__, editors[0].stdout)]
@@ -65,7 +110,10 @@ def test_four_processes_keep_200_edits_though_one_is_killed_or_stalls(kind, addr
             time.sleep(2)  # Long enough for the others to finish, if nothing made them wait.
             editors[0].send_signal(signal.SIGCONT)
         acknowledged += [line for editor in editors for line in editor.stdout.read().split()]
-    assert len(acknowledged) == 200 and sorted(lines(fs)) == sorted(acknowledged)
+    assert len(acknowledged) == 200 and sorted(lines(fs)) == sorted([*acknowledged, "END"])
+    assert len(fs.history(PATH)) == 201 and [entry.size for entry in fs.walk("/memories")] == [
+        len(fs.get(PATH))
+    ]
 
 
 @only("postgres")
@@ -113,6 +161,14 @@ def test_the_lock_database_is_used_and_may_drop_its_connections(store, database,
         assert lines(fs) == ["1"]
         assert admin.execute(f"SELECT pg_terminate_backend(pid, 5000) {ours}").fetchall()
     assert fs.write(PATH, "after").error is None
+
+
+@only("in-memory")
+def test_writes_go_on_while_the_lock_database_is_away(store, monkeypatch):
+    monkeypatch.setattr(locks, "CONNECT_SECONDS", 0.1)
+    monkeypatch.setenv("DEEPSHELF_LOCK_URL", f"postgresql://127.0.0.1:{free_port()}/locks")
+    fs = build_backend(store=store, user="a")
+    assert [fs.write(PATH, text).error for text in "ab"] == [None, None] and lines(fs) == ["b"]
 
 
 def test_a_deployment_without_a_shared_lock_warns_and_names_the_setting(monkeypatch, caplog):

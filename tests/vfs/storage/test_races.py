@@ -72,7 +72,9 @@ def test_every_acknowledged_edit_is_kept_once_and_an_id_names_one_text(monkeypat
         words = text(fs, path).split()
         assert len(words) == len(set(words)) and acknowledged - folders <= set(words), seed
         for folder in folders:
-            assert sorted(entry.path for entry in fs.walk(folder)) == [f"{folder}/2", f"{folder}/moved/1"], seed
+            assert sorted(entry.path for entry in fs.walk(folder)) == [f"{folder}/2", f"{folder}/moved/1"], (
+                seed
+            )
         history = fs.history(path)
         assert [revision.id for revision in history] == sorted({r.id for r in history}, reverse=True), seed
         assert len(history) == min(len(words), kept), seed

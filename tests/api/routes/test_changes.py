@@ -1,0 +1,47 @@
+"""The mount table, moving and undoing, over HTTP."""
+
+from tests.support import office
+from tests.support.deepseek import steps
+from tests.support.turns import write
+
+
+def test_the_mounts_describe_themselves(alice):
+    found = {mount.pop("path"): mount for mount in alice.get("/mounts").json()["mounts"]}
+    columns = ("owner", "writable", "history", "searchable")
+    assert {
+        path: tuple(map(found[path].get, columns)) for path in ("/skills/", "/uploads/", "/workspace/")
+    } == {
+        "/skills/": ("deployment", False, False, False),
+        "/uploads/": ("user", True, True, True),
+        "/workspace/": ("thread", True, False, False),
+    }
+
+
+def test_a_move_never_replaces_and_can_leave_a_thread(alice, thread, folder):
+    def move(source, destination, **params):
+        return alice.post("/move", json={"source": source, "destination": destination}, params=params)
+
+    picture, kept = office.image(), f"/memories/{folder}/a.png"
+    alice.put("/files/workspace/a.png", params={"thread_id": thread}, content=picture).raise_for_status()
+    assert move("/workspace/a.png", kept).json()["code"] == "no_thread"
+    assert move("/workspace/a.png", kept, thread_id=thread).json() == {"moved": {"/workspace/a.png": kept}}
+    assert alice.get(f"/files{kept}").content == picture
+    assert alice.get("/files/workspace/", params={"thread_id": thread}).json()["entries"] == []
+    alice.put(f"/files/memories/{folder}/b.png", content=b"other")
+    refused = move(f"/memories/{folder}/b.png", kept)
+    assert (refused.status_code, refused.json()["code"], refused.json()["path"]) == (409, "exists", kept)
+
+
+def test_a_turn_is_undone_in_one_step_unless_a_later_change_is_in_the_way(alice, bob, thread, folder):
+    a, b = (f"/memories/{folder}/{name}" for name in "ab")
+    alice.post("/chat", json={"context_id": thread, "message": steps(write(a), write(b))}).raise_for_status()
+    [turn] = alice.get("/changes", params={"thread_id": thread}).json()["changes"]
+    assert (turn["author"], turn["thread_id"], turn["paths"]) == ("assistant", thread, [a, b])
+    assert bob.post(f"/changes/{turn['id']}/undo").status_code == 404
+    alice.put(f"/files{b}", content=b"later")
+    refused = alice.post(f"/changes/{turn['id']}/undo")
+    assert (refused.status_code, refused.json()["code"], refused.json()["paths"]) == (409, "in_the_way", [b])
+    later = alice.get("/changes").json()["changes"][0]
+    for change in (later, turn):
+        alice.post(f"/changes/{change['id']}/undo").raise_for_status()
+    assert alice.get(f"/files/memories/{folder}/").json()["code"] == "not_found"

@@ -1,0 +1,87 @@
+import pytest
+
+from agent.vfs.errors import InTheWayError, NotFoundError
+from tests.support.deepseek import steps
+from tests.support.stores import only
+
+
+def files(fs):
+    return {entry.path: fs.get(entry.path) for root in ("/memories", "/uploads") for entry in fs.walk(root)}
+
+
+def test_a_deleted_folder_comes_back_in_one_step_and_that_can_be_undone_too(fs):
+    for number in range(3):
+        fs.put(f"/uploads/d/{number}/a.txt", b"%d\r\n" % number)
+    before = files(fs)
+    fs.remove("/uploads/d")
+    deletion = fs.changes()[0]
+    assert deletion.paths == sorted(before)
+    undoing = fs.undo(deletion.id)
+    assert files(fs) == before
+    assert [(change.id, change.undone) for change in fs.changes()[:2]] == [
+        (undoing.id, False),
+        (deletion.id, True),
+    ]
+    fs.undo(undoing.id)
+    assert files(fs) == {} and not fs.changes()[2].undone
+
+
+@only("in-memory")
+def test_a_later_change_is_in_the_way_until_it_is_undone(fs):
+    for name in "ab":
+        fs.write(f"/memories/d/{name}", "x")
+    fs.remove("/memories/d")
+    fs.write("/memories/d/b", "later")
+    later, deletion = fs.changes(limit=2)
+    with pytest.raises(InTheWayError) as refused:
+        fs.undo(deletion.id)
+    assert refused.value.paths == ["/memories/d/b"] and files(fs) == {"/memories/d/b": b"later"}
+    fs.undo(later.id)
+    fs.undo(deletion.id)
+    assert files(fs) == {"/memories/d/a": b"x", "/memories/d/b": b"x"}
+
+
+@only("in-memory", "disk")
+def test_a_move_goes_back_with_its_history(fs):
+    for text in ("one", "two"):
+        fs.write("/memories/a", text)
+    fs.move("/memories/a", "/uploads/b")
+    move, edit = fs.changes(limit=2)
+    fs.undo(move.id)
+    assert fs.deleted("/") == {}
+    fs.undo(edit.id)
+    assert files(fs) == {"/memories/a": b"one"}
+
+
+@only("in-memory")
+def test_a_forgotten_file_leaves_no_change_behind(fs):
+    fs.write("/memories/amber.md", "x")
+    [change] = fs.changes()
+    fs.forget("/memories/amber.md")
+    assert fs.changes() == [] and "amber" not in repr(fs.scope.store.search((), limit=100))
+    with pytest.raises(NotFoundError):
+        fs.undo(change.id)
+
+
+def test_all_that_a_turn_did_is_one_change(assistant):
+    for name in "abc":
+        assistant.fs.write(f"/memories/{name}", name)
+    assistant.say("hello")
+    before = files(assistant.fs)
+    assistant.say(
+        steps(
+            ("edit_file", {"file_path": "/memories/a", "old_string": "a", "new_string": "aa"}),
+            ("move", {"source": "/memories/a", "destination": "/memories/d/a"}),
+            ("delete", {"file_path": "/memories/b"}),
+            ("move", {"source": "/memories/c", "destination": "/memories/b"}),
+            ("write_file", {"file_path": "/memories/new", "content": "x"}),
+            ("write_file", {"file_path": "/workspace/draft", "content": "x"}),
+        )
+    )
+    assistant.use("write_file", thread="other", file_path="/memories/other", content="x")
+    [turn] = assistant.fs.changes("t1")
+    said = [message.id for message in assistant.state()["messages"] if message.type == "human"]
+    assert (turn.author, turn.thread_id, turn.message_id) == ("assistant", "t1", said[-1])
+    assert turn.paths == [f"/memories/{name}" for name in ("a", "b", "c", "d/a", "new")]
+    assistant.fs.undo(turn.id)
+    assert files(assistant.fs) == before | {"/memories/other": b"x"} and assistant.fs.changes("t1")[0].undone

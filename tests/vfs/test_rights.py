@@ -1,0 +1,94 @@
+"""Rights are checked in the filesystem, whichever tool asks."""
+
+import pytest
+from deepagents import FilesystemPermission, create_deep_agent
+from langchain_core.tools import tool
+from langgraph.graph import StateGraph
+from langgraph.store.memory import InMemoryStore
+
+from agent import build_backend
+from agent.models import build_model
+from agent.settings import load_settings
+from tests.support.deepseek import steps
+
+FILES = build_backend()
+
+
+@tool
+def poke(method: str, path: str) -> str:
+    """A developer's tool."""
+    arguments = {"put": [b"changed"], "move": ["/workspace/taken"], "restore": [1]}.get(method, [])
+    return str(getattr(FILES, method)(path, *arguments))
+
+
+def helper(*rules):
+    return {"name": "helper", "description": "x", "system_prompt": "x", "permissions": list(rules)}
+
+
+def delegate(assistant, *pairs):
+    return assistant.use("task", subagent_type="helper", description=steps(*pairs))
+
+
+@pytest.mark.parametrize("method", ["put", "remove", "move", "restore"])
+def test_a_subagents_rules_hold_for_a_developers_tool(start, method):
+    assistant = start(
+        tools=[poke], subagents=[helper(FilesystemPermission(["write"], ["/memories/**"], "deny"))]
+    )
+    for text in ("first", "kept"):
+        assistant.fs.write("/memories/d/.a", text)
+    assert "permission denied" in delegate(assistant, ("poke", {"method": method, "path": "/memories/d/.a"}))
+    assert assistant.fs.get("/memories/d/.a") == b"kept"
+
+
+def test_a_rule_on_reading_holds_for_every_way_of_reading(start):
+    rule = FilesystemPermission(["read"], ["/memories/private/**"], "deny")
+    assistant = start(tools=[poke], subagents=[helper(rule)])
+    assistant.fs.write("/memories/private/pay.md", "salary is amber")
+    assistant.fs.write("/memories/open.md", "salary day is Friday")
+    for call in [
+        ("poke", {"method": "get", "path": "/memories/private/pay.md"}),
+        ("poke", {"method": "walk", "path": "/memories"}),
+        ("read_file", {"file_path": "/memories/private/pay.md"}),
+        ("grep", {"pattern": "salary", "output_mode": "content"}),
+        ("search_files", {"query": "salary"}),
+    ]:
+        answer = delegate(assistant, call)
+        assert "amber" not in answer and ("permission denied" in answer or "open.md" in answer)
+
+
+@pytest.mark.parametrize(
+    ("method", "path"),
+    [
+        ("remove", "/uploads/a"),
+        ("put", "/uploads/a"),
+        ("forget", "/memories/a"),
+        ("put", "/conversation_history/a"),
+    ],
+)
+def test_a_developers_tool_has_the_assistants_rights(start, method, path):
+    assistant = start(tools=[poke])
+    for each in ("/uploads/a", "/memories/a"):
+        assistant.fs.put(each, b"kept")
+    assert "permission denied" in assistant.use("poke", method=method, path=path)
+    assert assistant.fs.get("/uploads/a") == assistant.fs.get("/memories/a") == b"kept"
+
+
+def test_the_stock_agent_cannot_delete_an_upload_but_can_archive_a_large_result(model):
+    @tool
+    def long() -> str:
+        """A developer's tool."""
+        return "x\n" * 100_000
+
+    fs = build_backend(store=InMemoryStore(), user="a")
+    fs.put("/uploads/a.txt", b"kept")
+    agent = create_deep_agent(build_model(load_settings()), [long], backend=fs)
+    state = agent.invoke({"messages": steps(("delete", {"file_path": "/uploads/a.txt"}), ("long", {}))})
+    assert fs.get("/uploads/a.txt") == b"kept"
+    assert [path.rpartition("/")[0] for path in state["files"]] == ["/large_tool_results"]
+
+
+def test_a_graphs_own_node_still_uploads_for_the_user_it_names():
+    fs = build_backend(store=InMemoryStore(), user="a")
+    graph = StateGraph(dict).add_node("ingest", lambda _: {"saved": fs.put("/uploads/a.txt", b"x")})
+    graph.set_entry_point("ingest").compile().invoke({})
+    assert fs.get("/uploads/a.txt") == b"x"

@@ -1,0 +1,94 @@
+import pytest
+from deepagents.backends import CompositeBackend, FilesystemBackend, StateBackend
+from deepagents.backends.protocol import FileDownloadResponse, GlobResult, GrepResult, LsResult
+from langgraph.store.memory import InMemoryStore
+
+from agent import Mount, build_backend
+from agent.vfs.errors import UnavailableError
+from tests.support import office
+
+
+class Share(FilesystemBackend):
+    """A backend that can be down, by error values or by raising, and that notes what it is asked."""
+
+    outage = None
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.asked = []
+
+    def _answer(self, name, failed, *arguments, **options):
+        self.asked.append(name)
+        if self.outage == "raises":
+            raise ConnectionError("no route")
+        return failed if self.outage else getattr(super(), name)(*arguments, **options)
+
+    def ls(self, path):
+        return self._answer("ls", LsResult(error="no route"), path)
+
+    def glob(self, pattern, path=None):
+        return self._answer("glob", GlobResult(error="no route"), pattern, path)
+
+    def grep(self, pattern, path=None, glob=None, **options):
+        return self._answer("grep", GrepResult(error="no route"), pattern, path, glob, **options)
+
+    def download_files(self, paths):
+        return self._answer("download_files", [FileDownloadResponse(paths[0], error="no route")], paths)
+
+
+@pytest.fixture
+def share(tmp_path):
+    (tmp_path / "share").mkdir()
+    (tmp_path / "share" / "leave.md").write_text("Annual leave is ten days.")
+    return Share(tmp_path / "share")
+
+
+@pytest.fixture
+def fs(share):
+    mount = Mount("/share", share, "rules", True, True, searchable=True)
+    return build_backend(store=InMemoryStore(), user="a", files={}, mounts=[mount])
+
+
+@pytest.mark.parametrize("outage", ["says so", "raises"])
+def test_a_backend_that_is_down_is_not_taken_for_an_empty_one(fs, share, outage):
+    share.outage = outage
+    for result in (
+        fs.ls("/share"),
+        fs.read("/share/leave.md"),
+        fs.glob("*", "/share"),
+        fs.grep("ten", "/share"),
+    ):
+        assert "no route" in result.error
+    with pytest.raises(UnavailableError):
+        fs.put("/share/leave.md", b"new", lambda version: version is None)
+    share.outage = None
+    assert fs.get("/share/leave.md") == b"Annual leave is ten days."
+
+
+def test_its_own_grep_and_glob_are_used_and_only_documents_are_downloaded(fs, share):
+    fs.put("/share/d/sick.docx", office.docx("Sick leave is paid."))
+    share.asked.clear()
+    assert [found["path"] for found in fs.glob("*.md", "/share").matches] == ["/share/leave.md"]
+    assert [found["path"] for found in fs.grep("leave is", "/").matches] == [
+        "/share/d/sick.docx",
+        "/share/leave.md",
+    ]
+    assert share.asked == ["glob", "grep", "glob", "download_files"]
+
+
+def test_a_searchable_mount_is_searched_and_follows_changes(fs):
+    assert [hit.path for hit in fs.search("annual leave")] == ["/share/leave.md"]
+    fs.put("/share/sick.docx", office.docx("Sickness is paid."))
+    assert [hit.path for hit in fs.search("sickness")] == ["/share/sick.docx"]
+
+
+def test_a_route_serves_in_someone_elses_composite(fs):
+    own = CompositeBackend(StateBackend(), {"/kept/": fs.routes["/memories/"]})
+    assert (
+        own.write("/kept/d/a.md", "one").path == "/kept/d/a.md"
+        and own.edit("/kept/d/a.md", "one", "two").error is None
+    )
+    assert [found["path"] for found in own.grep("two", "/kept/").matches] == ["/kept/d/a.md"]
+    assert [entry["path"] for entry in own.ls("/kept/").entries] == ["/kept/d/"] and fs.get(
+        "/memories/d/a.md"
+    ) == b"two"
