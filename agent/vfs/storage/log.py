@@ -7,7 +7,7 @@ fork, and may claim the same id.
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 from agent.vfs.file import Revision
@@ -71,7 +71,9 @@ class LogEntry(Authorship):
         return {name: value for name, value in (vars(self) | tags).items() if value}
 
     def revision(self) -> Revision:
-        return Revision(*(getattr(self, field.name) for field in fields(Revision)))
+        """To a client, a file that has moved away is deleted here."""
+        shown = Revision(*(getattr(self, field.name) for field in fields(Revision)))
+        return shown if self.version else replace(shown, operation="delete")
 
     @classmethod
     def of(cls, record: Record) -> "LogEntry":

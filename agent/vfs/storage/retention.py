@@ -29,10 +29,11 @@ def prune(transaction: Transaction, path: str, count: int, room: int, at_least: 
     log = numbered_log(transaction, path)
     if log.head is None or log.unmerged():
         return
-    spared = [entry for entry in log.line[-count:] if entry.from_format_1]
     latest = [entry for entry in log.line[-count:] if not entry.from_format_1]
     while len(latest) > at_least and log.past_bytes(latest) > room:
         del latest[0]
+    spared = [entry for entry in log.line if entry.from_format_1]
+    del spared[: max(len(spared) + len(latest) - count, 0)]
     floor = (latest or spared)[0].id
     keys, origins = ({getattr(entry, name) for entry in spared + latest} for name in ("key", "origin"))
     old = [entry for entry in log.entries if entry.id < floor and entry.key not in keys]
