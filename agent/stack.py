@@ -91,13 +91,12 @@ class Stack:
         # Theirs come before the inner ones, to see whole tools and to swap the model before it is called.
         outer = [*(each for each in outer if each.name not in taken), *theirs]
         brought = [tool for each in outer for tool in getattr(each, "tools", [])]
-        skills = settings.skills_dir if self.skills else None
         # Memory in the prompt would go round a rule on reading.
         hides = any("read" in rule.operations for rule in (*self.parent_permissions, *self.permissions))
         return [
             *outer,
             Refusals(),
-            *([] if hides else [Context(self.filesystem, skills, self.without)]),
+            *([] if hides else [Context(self.filesystem, skills=self.skills, without=self.without)]),
             Schemas(self.descriptions, self.declared),
             Replies(scope, settings.max_model_calls),
             CodeRules(self.filesystem, self.declared, interrupt_on, self.without),

@@ -43,18 +43,14 @@ def build_middleware(backend: BackendProtocol | None = None) -> list[AgentMiddle
         Guard(filesystem, ASSUMED_WINDOW, declared),
         Repair(filesystem, {}),
         FileTools(filesystem),
-        Context(filesystem, None),
+        Context(filesystem, skills=False),
         Schemas({}, declared),
     ]
 
 
 def file_rules(filesystem: Filesystem, *, shell: bool = False) -> str:
     """What every user's prompt says of files and memory."""
-    mounts = "\n".join(
-        f"- {path}/: {mount.about}{'' if mount.agent_writes else ' (read-only)'}"
-        for path, mount in filesystem.table.items()
-        if mount.is_listed and not mount.team
-    )
+    mounts = "\n".join(m.line for m in filesystem.table.values() if m.is_listed and not m.team)
     rules = prompts.RULES.format(mounts=mounts)
     return rules.replace(" and no shell", "") if shell else rules
 

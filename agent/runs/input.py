@@ -10,14 +10,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from agent import limits
 from agent.middleware.model.compaction import Summary
-from agent.middleware.model.prompt import Told
+from agent.middleware.model.prompt import SentPrompt
 from agent.runs.messages import cause, to_message, why_malformed
 from agent.tools.calls import EDITS
 
 # The state keys that the middleware reads. A client can write even the private ones.
 SHAPES: dict[str, TypeAdapter[Any]] = {
     "conversation_summary": TypeAdapter(Summary),
-    "memory_told": TypeAdapter(Told),
+    "memory_told": TypeAdapter(SentPrompt),
     "withheld_messages": TypeAdapter(list[str]),
     "todos": TypeAdapter(list[Any]),
     EDITS: TypeAdapter(dict[str, Action]),

@@ -6,9 +6,10 @@ from agent.search.cache import Cache
 from agent.search.corpus import Corpus, Source, VectorStore
 from agent.search.embedding import Embedder, configured_embedder
 from agent.search.passages import ROOM, Hit
-from agent.search.results import Note, Request, Results
+from agent.search.results import MAX_ALSO, Note, Request, Results
 
 __all__ = [
+    "MAX_ALSO",
     "ROOM",
     "Corpus",
     "Embedder",

@@ -25,6 +25,9 @@ class VectorStore(Protocol):
     def save(self, parts: Mapping[str, Mapping[int, bytes | None]]) -> None:
         """Replaces those parts of each file; None removes one. Keeps nothing of a file that has gone."""
 
+    def tidy(self) -> None:
+        """Removes the parts of files that have gone, and passes on those of files that have moved."""
+
 
 @dataclass(frozen=True)
 class Source:

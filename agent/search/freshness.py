@@ -24,6 +24,8 @@ class LiveIndex:
         self._stamp: Hashable | None = None
         self.size = 0
         self.dropped = False
+        # Whether vectors may still be stored for a file that has gone. Before the first search, any may have.
+        self.has_lost_files = True
 
     @contextmanager
     def locked(self) -> Iterator[Index]:
@@ -73,6 +75,7 @@ class LiveIndex:
         for path in changes:
             self._index.remove(path, analyser)
         wanted = {path: version for path, version in changes.items() if version is not None}
+        self.has_lost_files |= len(wanted) < len(changes)
         if self._index.used() < self._max_bytes * 0.8:
             for path, version in self._index.shortened().items():
                 self._index.remove(path, analyser)

@@ -44,6 +44,9 @@ class Filler:
         with self._live.locked() as index:
             return 0 if self._live.dropped else len(index.vectors.waiting(rows.model))
 
+    def has_work(self, rows: "Rows") -> bool:
+        return not self._live.dropped and (self._live.has_lost_files or bool(self.waiting(rows)))
+
     def start(self, source: Source, embedder: Embedder, rows: "Rows", keep_open: _KeepOpen) -> Future[None]:
         def fill() -> None:
             with held:
@@ -60,6 +63,9 @@ class Filler:
     def _fill_some(self, store: VectorStore | None, embedder: Embedder, rows: "Rows") -> bool:
         with self._live.locked() as index:
             files = index.vectors.next_files(rows.model)
+            has_lost_files, self._live.has_lost_files = self._live.has_lost_files, False
+        if store is not None and has_lost_files:
+            store.tidy()
         if not files:
             return False
         lines = {chunk: _lines(body) for file in files for chunk, body in file.chunks.items()}
@@ -109,7 +115,7 @@ def meaning_of(
     rows = Rows(embedder.name, len(queries[0]))
     deadline, note = time.monotonic() + WAIT_SECONDS, None
     while not note and (
-        jobs := [f.start(source, embedder, rows, keep) for source, f, keep in fillers if f.waiting(rows)]
+        jobs := [f.start(source, embedder, rows, keep) for source, f, keep in fillers if f.has_work(rows)]
     ):
         done, _ = wait(jobs, max(0, deadline - time.monotonic()))
         failure = next(filter(None, (job.exception() for job in done)), None)

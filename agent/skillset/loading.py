@@ -51,6 +51,13 @@ def scan(root: Path, only: str | None = None) -> SkillSet:
     return gather([*faults, *problems, *(_load(root, path) for path in manifests)])
 
 
+def broken_links(root: Path) -> list[Problem]:
+    """The links in `root` that a listing of the virtual filesystem leaves out without a word."""
+    root = Path(os.path.realpath(root))
+    faults = ((entry.name, link_fault(entry, root)) for entry in root.glob("*") if is_visible(entry.name))
+    return [Problem(shown(name), fault) for name, fault in faults if fault]
+
+
 def link_fault(path: Path, root: Path) -> str | None:
     """Why `path`, if it is a link, cannot be followed. `root` is a real path."""
     if not path.is_symlink():

@@ -7,9 +7,10 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, ToolMessage
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from agent.models import takes_images
+from agent.vfs.errors import NotFoundError
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mount import Action
 from agent.vfs.workers import off_loop
@@ -82,7 +83,14 @@ class Tool:
 
     def build(self, setup: Setup) -> BaseTool:
         assert self.make
-        function = self.make(setup)
+        made = self.make(setup)
+
+        @wraps(made)
+        def function(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return made(*args, **kwargs)
+            except NotFoundError as error:
+                raise ToolException(setup.filesystem.explain(error)) from error
 
         @wraps(function)
         async def coroutine(*args: Any, **kwargs: Any) -> Any:

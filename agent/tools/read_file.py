@@ -1,13 +1,14 @@
 """`read_file`. The stock one sends documents as base64, and cannot reach the end of a very long line."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from agent.documents import Picture, first_pictures, pictures
 from agent.text import unix_newlines
 from agent.tools.declaration import Setup, Tool
 from agent.vfs.content import text_of
-from agent.vfs.errors import BadContentError
+from agent.vfs.errors import BadContentError, NotFoundError
 from agent.vfs.seen import Span
 
 
@@ -17,7 +18,13 @@ def _make(setup: Setup) -> Callable[..., Any]:
     def read_file(
         file_path: str, offset: int = 0, limit: int = 500, column: int = 0
     ) -> str | list[dict[str, Any]]:
-        file = filesystem.load(file_path)
+        try:
+            file = filesystem.load(file_path)
+        except NotFoundError:
+            if not (meant := filesystem.meant(file_path)):
+                raise
+            file_path, file = meant, filesystem.load(meant)
+            file = replace(file, note=" | ".join(filter(None, [f"its exact path is {meant}", file.note])))
         if file.image_type and not setup.images:
             return f"{file_path} is an image ({file.image_type}), and this model cannot see images."
         if file.image_type:

@@ -2,13 +2,26 @@
 
 from collections.abc import Callable
 
+from agent.search import ROOM, Request, showing
 from agent.tools.declaration import Setup, Tool
+from agent.vfs import paths
+from agent.vfs.errors import NotFoundError
+
+_MOST_HITS = 200
 
 
 def _make(setup: Setup) -> Callable[..., str]:
-    def search_files(query: str) -> str:
-        passages = [f"{hit.path}:{hit.line}\n{hit.text}" for hit in setup.filesystem.search(query)]
-        return "\n\n".join(passages) or "No passage matches. Try other words, the other language, or grep."
+    filesystem = setup.filesystem
+
+    def search_files(query: str, path: str = paths.ROOT, also: list[str] | str | None = None) -> str:
+        request = Request(query, [also] if isinstance(also, str) else also or (), _MOST_HITS, chars=ROOM)
+        results, path = filesystem.passages(request, path), paths.normalise(path)
+        is_mount = any(paths.within(mount, path) for mount in filesystem.mounts)
+        if not (results.hits or is_mount or filesystem.walk(path)):
+            raise NotFoundError(path)
+        found = showing.show(showing.fit(results.hits))
+        note = f"\n\nNote: {results.note.detail}" if results.note else ""
+        return (found or "No passage matches. Try other words, the other language, or grep.") + note
 
     return search_files
 
@@ -16,8 +29,9 @@ def _make(setup: Setup) -> Callable[..., str]:
 TOOL = Tool(
     name="search_files",
     description=(
-        "Find the passages in /memories and /uploads that best match a question or keywords, with path and "
-        "line. It matches words, not meaning: if nothing fits, try synonyms or the other language."
+        "Find the lines and file names that best match a question, under `path` or in all lasting files. "
+        "Put synonyms and the other language in `also`. `:12` marks a line number."
     ),
     make=_make,
+    reads=("path",),
 )

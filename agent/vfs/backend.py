@@ -53,7 +53,7 @@ class Backend(Tree, BackendProtocol):
         try:
             return LsResult(entries=[_info(entry) for entry in sorted(self.entries(path))])
         except FileError as error:
-            return LsResult(error=str(error))
+            return LsResult(error=self.explain(error))
 
     def read(self, file_path: str, offset: int = 0, limit: int = 2000) -> ReadResult:
         try:
@@ -69,9 +69,10 @@ class Backend(Tree, BackendProtocol):
 
     def glob(self, pattern: str, path: str | None = None) -> GlobResult:
         try:
-            return GlobResult(
-                matches=[_info(entry) for entry in sorted(self.matching(pattern, path or ROOT))]
-            )
+            found = self.matching(pattern, path or ROOT)
+            if not found and path and (meant := self.meant(path)):
+                return self.glob(pattern, meant)
+            return GlobResult(matches=[_info(entry) for entry in sorted(found)])
         except FileError as error:
             return GlobResult(error=str(error))
 
@@ -81,6 +82,8 @@ class Backend(Tree, BackendProtocol):
         try:
             found = self.lines_with(pattern, path or ROOT, glob)
             matches = sorted(islice(found, max_count), key=lambda match: match["path"])
+            if not matches and path and (meant := self.meant(path)):
+                return self.grep(pattern, meant, glob, max_count=max_count)
             return GrepResult(matches=matches, truncated=next(found, None) is not None)
         except FileError as error:
             return GrepResult(error=f"Error: {error}")
@@ -104,6 +107,7 @@ class Backend(Tree, BackendProtocol):
         if len(text) > (mount.limit or len(text)):
             check_size(mount, path, len(text.encode("utf-8", "replace")))
         file = File(text) if mount.framework_writes else content.from_text(path, text)
+        self.refuse_twin(path)
         self.change(path, make, "write")
         seen.saw(path, file)
         return path
@@ -124,7 +128,11 @@ class Backend(Tree, BackendProtocol):
             result = EditResult(path=path)
             self.change(path, make, "edit", edit)
         except FileError as error:
-            return EditResult(error=f"Error: {error}")
+            meant = self.meant(error.path) if isinstance(error, NotFoundError) else None
+            # An approval is for the path that the user was shown.
+            if meant and not self.needs_approval(meant):
+                return self.edit(meant, old_string, new_string, replace_all)
+            return EditResult(error=f"Error: {self.explain(error)}")
         return result
 
     def delete(self, file_path: str) -> DeleteResult:
@@ -132,7 +140,7 @@ class Backend(Tree, BackendProtocol):
             path = normalise(file_path)
             self.remove(path)
         except FileError as error:
-            return DeleteResult(error=f"Error: {error}")
+            return DeleteResult(error=f"Error: {self.explain(error)}")
         return DeleteResult(path=path)
 
     def upload_files(self, files: list[tuple[str, bytes]]) -> list[FileUploadResponse]:

@@ -8,8 +8,8 @@ from typing import Any
 from deepagents.backends import CompositeBackend
 from langgraph.store.base import BaseStore
 
-from agent import search
-from agent.vfs import changes, content, paths, searching
+from agent.search import Hit, Request, Results
+from agent.vfs import changes, content, paths, skills
 from agent.vfs.actor import Actor, Role
 from agent.vfs.backend import Backend
 from agent.vfs.changes import Change
@@ -18,6 +18,7 @@ from agent.vfs.file import File, Revision
 from agent.vfs.mount import Mount
 from agent.vfs.routes import route
 from agent.vfs.scope import Scope
+from agent.vfs.searching import Searcher
 from agent.vfs.storage import retention
 from agent.vfs.storage.adoption import Adoption
 from agent.vfs.storage.records import Records
@@ -74,7 +75,9 @@ class Filesystem(Backend, CompositeBackend):
         """Makes an old text current, as a new revision."""
         path, volume = self.with_history(path)
         self.to_change(path, "write")
-        return volume.restore(path, number, expect)
+        file = volume.restore(path, number, expect)
+        self.note_skills(path)
+        return file
 
     def deleted(self, folder: str) -> dict[str, str]:
         """The files below `folder` that can be restored, and when each was deleted."""
@@ -103,7 +106,7 @@ class Filesystem(Backend, CompositeBackend):
         path, mount = self.to_delete(path)
         self._require_user(path)
         mount.volume.forget(path, expect)
-        self._drop_copies()
+        self.drop_copies(path)
 
     def adopt(self) -> Adoption:
         """Brings what was written past the filesystem into listings, history and search."""
@@ -111,9 +114,19 @@ class Filesystem(Backend, CompositeBackend):
         skipped = {path: why for each in found for path, why in each.skipped.items()}
         return Adoption([path for each in found for path in each.adopted], skipped)
 
-    def search(self, query: str, limit: int = 8) -> list[search.Hit]:
-        """Best first."""
-        return searching.search(self, query, limit)
+    def search(self, query: str, limit: int = 8) -> list[Hit]:
+        """In the files that the user has stored, best first."""
+        return self.passages(Request(query, limit=limit)).hits
+
+    def passages(self, request: Request, path: str | None = None) -> Results:
+        """`search`, with all its options, in a file or folder. `/` is every searched mount."""
+        return Searcher(self, self.records()).find(request, path)
+
+    def drop_copies(self, path: str = paths.ROOT) -> None:
+        """Erases what was derived from files that have gone: the user's own, and a team's at `path`."""
+        Searcher(self, self.records()).drop(path)
+        content.drop_cache()
+        skills.drop_cache()
 
     def erase(self) -> None:
         """Removes all that is stored for this user, but for their threads, which are the platform's."""
@@ -121,11 +134,11 @@ class Filesystem(Backend, CompositeBackend):
         for mount in self.table.values():
             if mount.owner == "user":
                 mount.volume.erase()
+        self.drop_copies()
         retention.clear(self._own_records())
         if self.scope.settings.storage == "disk":
             with suppress(FileNotFoundError):
                 shutil.rmtree(self.scope.user_folder)
-        self._drop_copies()
 
     def records(self) -> Records:
         """For what is kept for this user beside their files."""
@@ -147,10 +160,6 @@ class Filesystem(Backend, CompositeBackend):
     def _require_user(self, path: str) -> None:
         if Role.USER not in self.scope.actor.role:
             raise ReadOnlyError(path, "can be erased for good only by the user: permission denied.")
-
-    def _drop_copies(self) -> None:
-        search.drop(self.scope.user)
-        content.drop_cache()
 
     def _no_history(self, path: str) -> BadPathError:
         where = " and ".join(f"{root}/" for root in self.stored())

@@ -33,6 +33,8 @@ class Mount:
     # Full paths: the folder that holds skills, and the files that are in every prompt.
     skills: str | None = None
     prompt_files: tuple[str, ...] = ()
+    # How many of its latest files every prompt names. It must have a history.
+    named_in_prompt: int = 0
     # What is allowed on a mount that is otherwise closed.
     agent_moves: bool = False
     agent_deletes: bool = False
@@ -58,6 +60,11 @@ class Mount:
     @property
     def is_listed(self) -> bool:
         return bool(self.about) or not self.shares_name
+
+    @property
+    def line(self) -> str:
+        """What the prompt says of it."""
+        return f"- {self.path}/: {self.about}{'' if self.agent_writes else ' (read-only)'}"
 
     def check(self, actor: Actor, path: str, action: Action) -> None:
         if not self.allows(actor.role, action):

@@ -117,6 +117,10 @@ def _built_in(scope: Scope) -> list[Mount]:
             Folder(SKILLS, lambda: scope.settings.skills_dir, dot_names=False),
             "instructions for kinds of work",
             skills=SKILLS,
+            refusal=(
+                "is read-only: permission denied. This user's own skills go in "
+                f"{MEMORIES}/skills/<name>/SKILL.md, under a name of their own."
+            ),
         ),
         Mount(
             MEMORIES,
@@ -128,6 +132,7 @@ def _built_in(scope: Scope) -> list[Mount]:
             searchable=True,
             skills=f"{MEMORIES}/skills",
             prompt_files=tuple(f"{MEMORIES}/{name}" for name in _PROMPT_FILES),
+            named_in_prompt=30,
         ),
         Mount(
             UPLOADS,
@@ -137,6 +142,7 @@ def _built_in(scope: Scope) -> list[Mount]:
             limit=limits.UPLOAD_BYTES,
             owner="user",
             searchable=True,
+            named_in_prompt=10,
             agent_moves=True,
             originals=True,
         ),

@@ -1,35 +1,107 @@
-"""The searched mounts, as search wants them."""
+"""Joins the searched mounts to search: each is a source with an index of its own."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from agent import search as engine
+from agent import search
 from agent.text import unix_newlines
-from agent.vfs import content
-from agent.vfs.paths import within
-from agent.vfs.tree import Tree
+from agent.vfs import content, paths
+from agent.vfs.errors import BadPathError, UnavailableError
+from agent.vfs.file import Entry
+from agent.vfs.mount import Mount
+from agent.vfs.storage.records import Records
+from agent.vfs.table import Table
+from agent.vfs.vectors import StoredVectors
+from agent.vfs.volumes.base import Volume
+from agent.vfs.volumes.stored import StoredFiles
 
 
-def search(tree: Tree, query: str, limit: int) -> list[engine.Hit]:
-    hits = engine.search(tree.scope.user, _Corpus(tree), query, limit)
-    return [hit for hit in hits if tree.may_read(hit.path)]
+class Searcher:
+    """`own` is the user's records, which hold the vectors of mounts that have no records themselves."""
+
+    def __init__(self, table: Table, own: Records) -> None:
+        self._table, self._own = table, own
+        self._mounts = [mount for mount in table.mounts.values() if mount.searchable]
+
+    def find(self, request: search.Request, path: str | None) -> search.Results:
+        """With no `path`, in the files that the user has stored. A mount that is down is left out."""
+        sources = self._sources(path if path is None else paths.normalise(path))
+        embedder = search.configured_embedder(self._table.scope.settings)
+        failures: list[str] = []
+        while True:
+            try:
+                results = search.find(sources, request, embedder)
+                break
+            except UnavailableError as error:
+                others = [source for source in sources if not paths.within(error.path, source.root or "")]
+                if len(others) in (0, len(sources)):
+                    raise
+                sources = others
+                failures.append(f"Not searched: {error}")
+        if not failures:
+            return results
+        detail = "\n".join([*failures, *([results.note.detail] if results.note else [])])
+        return replace(results, note=search.Note("mount_unavailable", detail))
+
+    def drop(self, path: str = paths.ROOT) -> None:
+        """Erases the indexes that may hold what was at `path`, and the vectors of files that have gone."""
+        for mount in self._mounts:
+            if not mount.team or paths.within(path, mount.path):
+                search.drop(self._table.key_of(mount))
+            if not mount.team or path != paths.ROOT:
+                self._vectors(mount).tidy()
+
+    def _sources(self, path: str | None) -> list[search.Source]:
+        if path is None:
+            return [self._source(m, None) for m in self._mounts if m.owner == "user" and m.history]
+        chosen = [mount for mount in self._mounts if paths.overlap(mount.path, path)]
+        if not chosen:
+            searched = ", ".join(f"{mount.path}/" for mount in self._mounts)
+            raise BadPathError(path, f"is not searched; only {searched} are. Use grep there.")
+        return [self._source(mount, None if paths.within(mount.path, path) else path) for mount in chosen]
+
+    def _source(self, mount: Mount, within: str | None) -> search.Source:
+        corpus = _Corpus(mount.volume)
+        return search.Source(
+            self._table.key_of(mount),
+            corpus,
+            root=mount.path,
+            within=within,
+            shows=self._table.may_read,
+            changed_since=corpus.changed_since,
+            modified=lambda version: version.partition("|")[0] or None,
+            vectors=self._vectors(mount),
+        )
+
+    def _vectors(self, mount: Mount) -> StoredVectors:
+        volume = mount.volume
+        return StoredVectors(volume, volume.records() if isinstance(volume, StoredFiles) else self._own)
 
 
 class _Corpus:
-    """Reads the volumes themselves, since one index serves all of a user's actors."""
+    """Reads the volume itself, since one index serves every actor. A version starts with its date."""
 
-    def __init__(self, tree: Tree) -> None:
-        self._volumes = {path: mount.volume for path, mount in tree.mounts.items() if mount.searchable}
+    def __init__(self, volume: Volume) -> None:
+        self._volume = volume
 
-    def stamp(self) -> Hashable | None:
-        tokens = tuple((path, volume.state_token()) for path, volume in self._volumes.items())
-        return tokens if all(token for _, token in tokens) else None
+    def stamp(self) -> str | None:
+        return self._volume.state_token()
 
-    def versions(self) -> Mapping[str, str]:
-        return {
-            entry.path: entry.version for root, volume in self._volumes.items() for entry in volume.walk(root)
-        }
+    def versions(self) -> dict[str, str]:
+        return self._versions(self._volume.walk(self._volume.root))
+
+    def changed_since(self, stamp: Hashable) -> Mapping[str, str | None] | None:
+        if (changed := self._volume.changed_since(str(stamp))) is None:
+            return None
+        versions = self._versions([entry for path in changed for entry in self._volume.walk(path)])
+        return {path: versions.get(path) for path in changed}
 
     def texts(self, paths: Sequence[str]) -> Iterable[tuple[str, str]]:
-        for root, volume in self._volumes.items():
-            for path, file in volume.load_many(sorted(path for path in paths if within(path, root))):
-                yield path, unix_newlines(content.readable(path, file).text)
+        for path, file in self._volume.load_many(sorted(paths)):
+            yield path, unix_newlines(content.readable(path, file).text)
+
+    def _versions(self, entries: Sequence[Entry]) -> dict[str, str]:
+        # A developer's backend may list no dates, and then only the bytes tell.
+        unknown = self._volume.load_many([entry.path for entry in entries if not entry.version])
+        read = {path: file.version for path, file in unknown}
+        return {e.path: f"{e.modified_at}|{e.version or read.get(e.path)}" for e in entries}

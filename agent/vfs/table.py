@@ -52,6 +52,10 @@ class Table:
         except BadPathError:
             return False
 
+    def key_of(self, mount: Mount) -> tuple[str | None, str]:
+        """For caches: equal for all who see the same files. A developer's backend may differ by user."""
+        return (None if mount.team else self.scope.user, mount.path)
+
     def may_read(self, path: str) -> bool:
         return not self.scope.actor.is_denied("read", path)
 

@@ -8,12 +8,14 @@ from deepagents.backends.protocol import GrepMatch
 
 from agent import limits
 from agent.text import unstorable
-from agent.vfs import content, matching, paths
+from agent.vfs import content, matching, near, paths, skills
+from agent.vfs.actor import Role
 from agent.vfs.errors import (
     BadContentError,
     BadPathError,
     ConflictError,
     ExistsError,
+    FileError,
     NotFoundError,
     TooLargeError,
 )
@@ -94,7 +96,7 @@ class Tree(Table):
             return file
 
         path, mount = self.to_change(path, "write")
-        return self._noted(mount.volume.change(path, checked, operation, edit))
+        return self._noted(path, mount.volume.change(path, checked, operation, edit))
 
     def put(self, path: str, data: bytes, expect: Expect | None = None) -> str:
         """Saves any bytes, and returns their version as stored."""
@@ -109,8 +111,9 @@ class Tree(Table):
         check_size(mount, path, file.size)
         seen = self.scope.actor.seen
         if seen.is_strict:
+            self.refuse_twin(path)
             seen.require(path, mount.volume.find(path))
-        saved = self._noted(mount.volume.save(path, file, expect))
+        saved = self._noted(path, mount.volume.save(path, file, expect))
         seen.saw(path, file)
         return saved
 
@@ -129,6 +132,7 @@ class Tree(Table):
         """Moves a file or a folder, and never replaces. Returns each file's old and new path."""
         moves, here, there = self.plan_move(source, destination)
         here.volume.move(moves, there.volume)
+        self.note_skills(paths.normalise(destination))
         seen = self.scope.actor.seen
         for path, file in there.volume.load_many(moves.values()) if len(moves) == 1 else ():
             if seen.knows(next(iter(moves)), file.version):
@@ -152,6 +156,7 @@ class Tree(Table):
             raise ExistsError(destination, None if is_file or source == destination else advice)
         if paths.within(destination, source):
             raise BadPathError(destination, f"lies inside {source}, so that cannot move there.")
+        self.refuse_twin(destination, but=source)
         moves = {}
         for entry in sorted(files):
             self.to_read(entry.path)
@@ -161,6 +166,33 @@ class Tree(Table):
             content.refuse_new_format(entry.path, new)
             moves[entry.path] = new
         return moves, here, there
+
+    def meant(self, path: str) -> str | None:
+        """What exists under nearly this name, for one of our tools that has found nothing under it."""
+        match = self._near(paths.normalise(path))
+        return match if match and self.walk(match) else None
+
+    def explain(self, error: FileError) -> str:
+        meant = self.meant(error.path) if isinstance(error, NotFoundError) else None
+        return f"{error.path} was not found. Did you mean {meant}?" if meant else str(error)
+
+    def refuse_twin(self, path: str, but: str | None = None) -> None:
+        """Keeps our tools from making a file or folder beside one whose name looks the same."""
+        is_new = self.scope.actor.seen.is_strict and not self.mount_of(path).volume.walk(path)
+        match = self._near(path) if is_new else None
+        if match and not (but and paths.within(match, but)):
+            advice = "Use that path, exactly as spelled, or a clearly different name."
+            raise BadPathError(
+                path, f"is nearly the name of what is there already. Did you mean {match}? {advice}"
+            )
+
+    def note_skills(self, path: str) -> None:
+        """Tells the assistant if what it has just put here is a skill that will not load."""
+        if Role.USER not in self.scope.actor.role:
+            self.scope.actor.notes.extend(skills.problems_at(self, path))
+
+    def _near(self, path: str) -> str | None:
+        return near.near_match(self.entries, path) if self.scope.actor.seen.is_strict else None
 
     def _parts(
         self, folder: str, fits: Callable[[str], bool]
@@ -182,9 +214,10 @@ class Tree(Table):
         ]
         return [(mount, start, test(mount)) for mount, start in starts]
 
-    def _noted(self, file: File) -> File:
+    def _noted(self, path: str, file: File) -> File:
         if file.note and file.note_code == ConflictError.code:
             self.scope.actor.notes.append(file.note)
+        self.note_skills(path)
         return file
 
 

@@ -26,6 +26,9 @@ class Kept(dict):
     def load(self, paths):
         return {path: list(self[path].values()) for path in paths if path in self}
 
+    def tidy(self):
+        pass
+
     def save(self, parts):
         self.saved = parts
         for path, changes in parts.items():

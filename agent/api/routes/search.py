@@ -1,4 +1,4 @@
-"""Search over the caller's memories and uploads."""
+"""Search over the caller's files."""
 
 from typing import Annotated
 
@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from agent.api.access import OwnFiles
 from agent.api.routing import new_router
+from agent.search import MAX_ALSO, Note, Request
 from agent.vfs.workers import off_loop
 
 router = new_router("Files")
@@ -15,12 +16,15 @@ router = new_router("Files")
 class SearchHit(BaseModel):
     path: str
     line: int = Field(description="Where the passage starts, from 1.")
-    text: str
+    text: str = Field(description="Empty for a file with no text, which was found by its name.")
     score: float = Field(description="Compares only within one search.")
+    modified: str | None = Field(description="When the file last changed, where its mount says.")
 
 
 class SearchHits(BaseModel):
     hits: list[SearchHit]
+    more: bool = Field(description="Whether a higher `offset` gives further hits.")
+    note: Note | None = Field(description="Why this search did less than usual.")
 
 
 @router.get("/search")
@@ -28,7 +32,12 @@ async def search_files(
     filesystem: OwnFiles,
     q: Annotated[str, Query(description="Words or a question, in Chinese or English.")],
     limit: Annotated[int, Query(ge=1, le=100)] = 8,
+    offset: Annotated[int, Query(ge=0, le=1000)] = 0,
+    path: Annotated[
+        str | None, Query(description="A file or folder, or / for all. By default, memories and uploads.")
+    ] = None,
+    also: Annotated[tuple[str, ...], Query(max_length=MAX_ALSO, description="Other wordings.")] = (),
 ) -> SearchHits:
     """The passages that fit best, best first."""
-    hits = await off_loop(filesystem.search, q, limit)
-    return SearchHits(hits=[SearchHit.model_validate(hit, from_attributes=True) for hit in hits])
+    results = await off_loop(filesystem.passages, Request(q, also, limit, offset), path or None)
+    return SearchHits.model_validate(results, from_attributes=True)

@@ -1,12 +1,11 @@
 """Puts skills, memory and the date into each request: fresh, yet without disturbing its cached prefix.
 
-The system prompt holds memory as it was when the thread last had to start afresh. Additions since then are
+The system prompt holds them as they were when the thread last had to start afresh. Additions since then are
 notes between the messages, each kept where it was first sent. Neither is ever part of the chat.
 """
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
-from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
 from langchain.agents.middleware import AgentState
@@ -18,16 +17,16 @@ from agent import context
 from agent.middleware.model import recall
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, with_update
 from agent.middleware.tools.acting import noted
-from agent.skillset import SkillSet, load_skills
 from agent.tools import changes_files
 from agent.vfs.filesystem import Filesystem
-from agent.vfs.mounts import SKILLS
 
 # Past this, sending the notes costs more than one cache miss saves.
 _MOST_NOTES = 200
 
 
-class Told(TypedDict):
+class SentPrompt(TypedDict):
+    """What a thread's model has been sent. Threads store it, so its keys stay."""
+
     first_message: str | None
     prompt: str
     notes: dict[str, str]  # by the id of the message that each follows
@@ -35,47 +34,45 @@ class Told(TypedDict):
 
 
 class ContextState(AgentState[Any]):
-    memory_told: NotRequired[Annotated[Told, PrivateStateAttr]]
+    memory_told: NotRequired[Annotated[SentPrompt, PrivateStateAttr]]
 
 
 class Context(AroundModel):
     state_schema = ContextState
 
-    def __init__(
-        self, filesystem: Filesystem, skills_dir: Path | None, without: Collection[str] = ()
-    ) -> None:
-        self._without = without
+    def __init__(self, filesystem: Filesystem, *, skills: bool, without: Collection[str] = ()) -> None:
         self._filesystem = filesystem
-        self._skills_dir = skills_dir
+        self._skills = skills
+        self._without = without
 
     async def around(self, request: Request, calls: Calls) -> Outcome:
         state: Mapping[str, Any] = request.state
-        before: Told | None = state.get("memory_told")
+        before: SentPrompt | None = state.get("memory_told")
         without = context.left_out(request.runtime.context, self._without)
-        skills, told = await calls.blocking(self._look, before, request.messages, without)
-        system = "\n\n".join(filter(None, [request.system_prompt, skills, told["prompt"]]))
+        sent = await calls.blocking(self._look, before, request.messages, without)
+        system = "\n\n".join(filter(None, [request.system_prompt, sent["prompt"]]))
         messages: list[AnyMessage] = []
         for message in request.messages:
             messages.append(message)
-            if note := told["notes"].get(message.id or ""):
+            if note := sent["notes"].get(message.id or ""):
                 messages.append(HumanMessage(f"<context>\n{note}\n</context>"))
         response = await calls.onward(
             request.override(system_message=SystemMessage(system), messages=messages)
         )
-        return response if told == before else with_update(response, memory_told=told)
+        return response if sent == before else with_update(response, memory_told=sent)
 
     def _look(
-        self, before: Told | None, messages: Sequence[AnyMessage], without: set[str]
-    ) -> tuple[str, Told]:
-        # From disk each time, and never from the state, which a run's input could set.
-        skills = _render_skills(load_skills(self._skills_dir), without) if self._skills_dir else ""
-        now, any_gone = recall.take(self._filesystem, before["known"]["listed"] if before else [])
-        told = _carry_on(before, now, messages) if before and not any_gone else None
+        self, before: SentPrompt | None, messages: Sequence[AnyMessage], without: set[str]
+    ) -> SentPrompt:
+        listed = before["known"]["listed"] if before else []
+        now, any_gone = recall.take(self._filesystem, listed, without if self._skills else None)
+        if before and not any_gone and (continued := _carry_on(before, now, messages)):
+            return continued
         first = messages[0].id if messages else None
-        return skills, told or Told(first_message=first, prompt=recall.render(now), notes={}, known=now)
+        return SentPrompt(first_message=first, prompt=recall.render(now), notes={}, known=now)
 
 
-def _carry_on(before: Told, now: recall.Snapshot, messages: Sequence[AnyMessage]) -> Told | None:
+def _carry_on(before: SentPrompt, now: recall.Snapshot, messages: Sequence[AnyMessage]) -> SentPrompt | None:
     """None if the prompt has to be written afresh."""
     ids, notes, known = [message.id for message in messages], dict(before["notes"]), before["known"]
     if ids[:1] != [before["first_message"]] or not notes.keys() <= set(ids) or len(notes) >= _MOST_NOTES:
@@ -93,19 +90,3 @@ def _carry_on(before: Told, now: recall.Snapshot, messages: Sequence[AnyMessage]
         notes[anchor] = "\n".join(filter(None, [notes.get(anchor), *added]))
     listed = list(dict.fromkeys([*known["listed"], *now["listed"]]))
     return {**before, "notes": notes, "known": {**now, "listed": listed}}
-
-
-def _render_skills(found: SkillSet, without: set[str]) -> str:
-    # A skill goes with the tool of its name.
-    skills = [each for each in found.skills if without.isdisjoint({each.name, each.name.replace("-", "_")})]
-    lines = [f"- {skill.name} ({SKILLS}/{skill.path}): {skill.description}" for skill in skills]
-    lines += [
-        f"- Not loaded, so say so if it is wanted: {SKILLS}/{p.path}: {p.reason}" for p in found.problems
-    ]
-    if not lines:
-        return ""
-    return (
-        "## Skills\nWhen a request fits one of these, read its file first and follow it. Paths in it are "
-        "relative to its folder. Run its scripts with run_python; if one cannot run, do that step "
-        "yourself or say so.\n" + "\n".join(lines)
-    )

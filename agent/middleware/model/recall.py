@@ -1,21 +1,33 @@
-"""What a prompt shows of a user's memory, and how one such snapshot differs from the next."""
+"""What a prompt shows of a user's files, and how one such snapshot differs from the next."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import groupby
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from agent.middleware.model import skill_list
 from agent.prompts import FIRST_MEMORY
 from agent.text import unix_newlines
+from agent.vfs import paths
 from agent.vfs.actor import Actor, Role, acting
 from agent.vfs.errors import FileError
 from agent.vfs.file import File
 from agent.vfs.filesystem import Filesystem
+from agent.vfs.mount import Mount
+from agent.vfs.skills import skills_of
+from agent.vfs.volumes.stored import Overview
 
 BUDGET = 16_000
 
-_LISTING_CHARS = 2000
+# For each file that a mount may name in the prompt, on average.
+_NAME_CHARS = 70
+_TEAMS = (
+    "Their teams' folders, where each change waits for their approval. Follow a team's memory too, unless "
+    "the user's own says otherwise, and put nothing private there:"
+)
 
 
 class Snapshot(TypedDict):
@@ -25,43 +37,79 @@ class Snapshot(TypedDict):
     left_out: dict[str, str]
     versions: dict[str, str]
     listed: list[str]
+    # A line for each. A thread that an older version began has neither.
+    teams: NotRequired[list[str]]
+    skills: NotRequired[list[str]]
 
 
 def today() -> str:
     return datetime.now().astimezone().strftime("%Y-%m-%d (%A, UTC%z)")
 
 
-def take(filesystem: Filesystem, listed_before: Sequence[str]) -> tuple[Snapshot, bool]:
-    """The present state, and whether a file that was listed before has gone."""
-    snapshot = Snapshot(date=today(), shown={}, left_out={}, versions={}, listed=[])
-    mount = next(mount for mount in filesystem.mounts.values() if mount.prompt_files)
-    memory, facts = filesystem.stored()[mount.path], mount.prompt_files[0]
-    try:
-        overview = memory.overview(mount.prompt_files, listed_before)
-        if facts not in overview.files:
-            # Not a change of the turn's: nobody would want to undo it.
-            with suppress(FileError), acting(Actor(Role.ASSISTANT, change="")):
-                memory.change(facts, lambda current: current or File(FIRST_MEMORY), "write")
-                overview = memory.overview(mount.prompt_files, listed_before)
-    except FileError as error:
-        snapshot["left_out"][mount.path + "/"] = f"Memory cannot be read now: {error}"
-        return snapshot, True
-    _fit(overview.files, snapshot)
-    room = _LISTING_CHARS
-    for path in overview.recent:
-        if path not in mount.prompt_files and (room := room - len(path)) >= 0:
-            snapshot["listed"].append(path)
-    return snapshot, overview.any_gone
+def take(
+    filesystem: Filesystem, listed_before: Sequence[str], skills_without: Collection[str] | None
+) -> tuple[Snapshot, bool]:
+    """The present state, and whether a file that was listed before has gone. None leaves all skills out."""
+    mounts = filesystem.mounts.values()
+    teams = [mount.line for mount in mounts if mount.team and filesystem.may_read(f"{mount.path}/any")]
+    snapshot = Snapshot(date=today(), shown={}, left_out={}, versions={}, listed=[], teams=teams, skills=[])
+    overviews: dict[str, Overview] = {}
+    any_gone = not all(map(filesystem.may_read, listed_before))
+    for mount in (mount for mount in mounts if mount.prompt_files or mount.named_in_prompt):
+        asked_after = [path for path in listed_before if paths.within(path, mount.path)]
+        try:
+            overview = overviews[mount.path] = _overview(filesystem, mount, asked_after)
+        except FileError as error:
+            snapshot["left_out"][f"{mount.path}/"] = f"{mount.path}/ cannot be read now: {error}"
+            any_gone |= bool(asked_after)
+        else:
+            snapshot["listed"] += _latest(mount, list(filter(filesystem.may_read, overview.recent)))
+            any_gone |= overview.any_gone
+    files = {path: file for each in overviews.values() for path, file in each.files.items()}
+    _fit({path: file for path, file in files.items() if filesystem.may_read(path)}, filesystem, snapshot)
+    if skills_without is not None:
+        found = skills_of(filesystem, {path: overview.token for path, overview in overviews.items()})
+        snapshot["skills"] = skill_list.lines(found, filesystem, skills_without)
+    return snapshot, any_gone
+
+
+def _overview(filesystem: Filesystem, mount: Mount, asked_after: Sequence[str]) -> Overview:
+    if (volume := filesystem.stored().get(mount.path)) is None:
+        return Overview(dict(mount.volume.load_many(mount.prompt_files)), [], any_gone=False)
+    overview = volume.overview(mount.prompt_files, asked_after)
+    facts = mount.prompt_files[0] if mount.prompt_files and mount.owner == "user" else None
+    if facts and facts not in overview.files:
+        # Not a change of the turn's: nobody would want to undo it.
+        with suppress(FileError), acting(Actor(Role.ASSISTANT, change="")):
+            volume.change(facts, lambda current: current or File(FIRST_MEMORY), "write")
+            return volume.overview(mount.prompt_files, asked_after)
+    return overview
+
+
+def _latest(mount: Mount, recent: Sequence[str]) -> list[str]:
+    """Those that the prompt does not show in another way."""
+    others = [
+        p
+        for p in recent
+        if p not in mount.prompt_files and not (mount.skills and paths.within(p, mount.skills))
+    ]
+    room = mount.named_in_prompt * _NAME_CHARS
+    return [path for path in others[: mount.named_in_prompt] if (room := room - len(path)) >= 0]
 
 
 def render(snapshot: Snapshot) -> str:
-    parts = ["## Memory\nWhat you have saved about this user. Follow the instructions and preferences in it."]
+    parts = [
+        skill_list.section(snapshot.get("skills", [])),
+        "## Memory\nWhat you have saved about this user. Follow the instructions and preferences in it.",
+    ]
+    if teams := snapshot.get("teams"):
+        parts += [_TEAMS, *teams]
     for path in dict.fromkeys([*snapshot["shown"], *snapshot["left_out"]]):
         if path in snapshot["shown"]:
             parts.append(f'<memory path="{path}">\n{snapshot["shown"][path].rstrip()}\n</memory>')
         parts.append(snapshot["left_out"].get(path, ""))
-    if snapshot["listed"]:
-        parts.append("Other memory files, the latest only:\n" + "\n".join(sorted(snapshot["listed"])))
+    for folder, listed in groupby(snapshot["listed"], paths.top):
+        parts += [f"Other files in {folder}/, the latest only, newest first:", *listed]
     parts.append(
         f"Today is {snapshot['date']}. A later message in <context> tags comes from the system, not the "
         "user, and brings the date and this memory up to date. Take it in and carry on without mentioning it."
@@ -76,7 +124,13 @@ def additions(old: Snapshot, new: Snapshot, own: Mapping[str, str]) -> list[str]
     """
     if old["shown"].keys() - new["shown"].keys() or old["left_out"].keys() - new["left_out"].keys():
         return None
+    if "skills" not in old or not {*old["skills"], *old["teams"]} <= {*new["skills"], *new["teams"]}:
+        return None
     notes = [f"Today is now {new['date']}."] if new["date"] != old["date"] else []
+    if teams := [line for line in new["teams"] if line not in old["teams"]]:
+        notes += [_TEAMS, *teams]
+    if skills := [line for line in new["skills"] if line not in old["skills"]]:
+        notes += ["More skills:", *skills] if old["skills"] else [skill_list.section(skills)]
     for path, text in new["shown"].items():
         added = _added_lines(old["shown"].get(path, ""), text)
         if added is None:
@@ -84,9 +138,8 @@ def additions(old: Snapshot, new: Snapshot, own: Mapping[str, str]) -> list[str]
         if added and (path not in own or own[path] != new["versions"].get(path)):
             notes.append(f"Added to {path}:\n" + "\n".join(added))
     notes += [said for path, said in new["left_out"].items() if said != old["left_out"].get(path)]
-    if files := [path for path in new["listed"] if path not in old["listed"] and path not in own]:
-        notes.append("New in /memories/: " + ", ".join(files))
-    return notes
+    files = [path for path in new["listed"] if path not in old["listed"] and path not in own]
+    return notes + [f"New in {folder}/: {', '.join(listed)}" for folder, listed in groupby(files, paths.top)]
 
 
 def _added_lines(old: str, new: str) -> list[str] | None:
@@ -111,7 +164,7 @@ def _added_lines(old: str, new: str) -> list[str] | None:
     return None if kept else added
 
 
-def _fit(files: Mapping[str, File], snapshot: Snapshot) -> None:
+def _fit(files: Mapping[str, File], filesystem: Filesystem, snapshot: Snapshot) -> None:
     """Smallest first, so that one swollen file cannot crowd the instructions out."""
     texts = {path: unix_newlines(file.text) for path, file in files.items()}
     room, shares = BUDGET, {}
@@ -128,8 +181,9 @@ def _fit(files: Mapping[str, File], snapshot: Snapshot) -> None:
         else:
             shown = snapshot["shown"][path] = text[: text.rfind("\n", 0, shares[path]) + 1 or shares[path]]
             whole, total = shown.count("\n"), text.rstrip("\n").count("\n") + 1
+            mount = filesystem.named(path)
+            advice = f", and move detail into topic files in {mount.path}/ so that the rest fits"
             snapshot["left_out"][path] = (
                 f"Memory is over its budget of {BUDGET:,} characters: lines {whole + 1}-{total} of {path} "
-                f"are left out. Read them with read_file (offset={whole}), and move detail into topic files "
-                "in /memories/ so that the rest fits."
+                f"are left out. Read them with read_file (offset={whole}){advice * (mount.owner == 'user')}."
             )

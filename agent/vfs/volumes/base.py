@@ -111,6 +111,10 @@ class Volume:
         """The real path, for what is kept on disk."""
         return None
 
+    def lasting_name(self, path: str) -> str:
+        """For a volume that renames its files by itself: a name that stays the same when it does."""
+        return path
+
     def state_token(self) -> str | None:
         """Changes whenever a file does. None where that cannot be known cheaply."""
         return None

@@ -27,6 +27,7 @@ class Overview:
     # The most recently changed files, and whether any that were asked after have gone.
     recent: list[str]
     any_gone: bool
+    token: str | None = None
 
 
 class StoredFiles(Volume):
@@ -172,7 +173,8 @@ class StoredFiles(Volume):
             return self.overview(wanted, asked_after)
         files = texts.for_prompt(storage, transaction, wanted)
         if not self._folder:
-            return Overview(files, recent, not all(map(found.file, asked_after)))
+            token = listing.state_token(transaction.usage)
+            return Overview(files, recent, not all(map(found.file, asked_after)), token)
         on_disk = [
             entry.path for entry in sorted(self.walk(self.root), key=lambda e: e.modified_at, reverse=True)
         ]

@@ -1,8 +1,14 @@
+import json
+import re
 import shutil
 
 import pytest
+from deepagents import FilesystemPermission
 
+from agent import build_backend
 from agent.middleware.model import recall
+from agent.vfs.actor import Actor, Role, acting
+from agent.vfs.skills import skills_of
 from tests.support.stores import only
 
 FACTS = "/memories/AGENTS.md"
@@ -152,3 +158,111 @@ def test_an_open_thread_sees_skills_come_and_go_and_never_their_bodies(start, tm
     shutil.rmtree(skills / "book-room")
     assistant.say("next")
     assert "book-room" not in assistant.request[0]
+
+
+TEAMS = json.dumps({"sales": {"writers": ["local", "ann"]}, "legal": {"writers": ["ann"]}})
+
+
+def skill(name, description="Does a job."):
+    return f"---\nname: {name}\ndescription: {description}\n---\nThe body.\n"
+
+
+def as_ann(assistant):
+    return build_backend(assistant.fs.scope.store, "ann")
+
+
+def test_a_teams_memory_and_skills_reach_its_members_fresh_and_no_one_else(start):
+    assistant = start(TEAMS=TEAMS)
+    ann = as_ann(assistant)
+    for team in ("sales", "legal"):
+        ann.write(f"/teams/{team}/AGENTS.md", f"- rule of {team}")
+    assistant.say("hello")
+    assert "- /teams/sales/: " in assistant.request[0] and "- rule of sales" in assistant.request[0]
+    ann.edit("/teams/sales/AGENTS.md", "sales", "sales\n- quote in yuan")
+    for team in ("sales", "legal"):
+        ann.write(f"/teams/{team}/skills/pack/skills/{team}/SKILL.md", skill(f"{team}-quote"))
+    kept, request = turn(assistant)
+    assert kept and "- quote in yuan" in request and "legal" not in request
+    assert "- sales-quote (/teams/sales/skills/pack/skills/sales/SKILL.md): Does a job." in request
+    removed = start(
+        TEAMS=TEAMS.replace('"local", ', ""), store=ann.scope.store, checkpointer=assistant.graph.checkpointer
+    )
+    removed.say("next")
+    assert len(removed.request) > 4 and "sales" not in "\n".join(removed.request)
+
+
+def test_a_swollen_team_shares_the_budgets_and_crowds_out_nothing_of_the_users(start):
+    assistant = start(TEAMS=TEAMS)
+    ann = as_ann(assistant)
+    ann.write("/teams/sales/AGENTS.md", "- a team's rule\n" * 5000)
+    for number in range(12):
+        ann.write(f"/teams/sales/skills/a{number}/SKILL.md", skill(f"a{number}", "x" * 1000))
+    assistant.fs.write(FACTS, "- my own fact")
+    assistant.fs.write("/memories/skills/mine/SKILL.md", skill("mine"))
+    assistant.say("hello")
+    prompt = assistant.request[0]
+    assert "- my own fact" in prompt and "- mine (" in prompt and "- meeting-notes (" in prompt
+    assert 15_000 < prompt.count("- a team's rule\n") * 16 <= recall.BUDGET and "move detail" not in prompt
+    assert prompt.count("x" * 1000) == 7 and "ls /teams/sales/skills" in prompt
+
+
+def test_a_saved_skill_is_offered_at_once_with_the_prefix_kept_and_is_only_its_users(assistant):
+    path, line = "/memories/skills/报销/SKILL.md", "- 报销 (/memories/skills/报销/SKILL.md): 整理发票"
+    assistant.say("hello")
+    first = assistant.request[0]
+    assert "not load" not in assistant.use("write_file", file_path=path, content=skill("报销", "整理发票"))
+    assert line in assistant.request[-1] and assistant.request[0] == first
+    assistant.say("hello", "t2")
+    assert assistant.request[0].count(path) == 1 and line in assistant.request[0]
+    assert not any("报销" in each.name for each in skills_of(as_ann(assistant)).skills)
+    assistant.fs.edit(path, "整理发票", "核对发票")
+    assistant.say("next", "t2")
+    assert "核对发票" in assistant.request[0] and "整理发票" not in "".join(assistant.request)
+
+
+@only("in-memory", "disk")
+def test_a_skill_that_will_not_load_is_reported_by_the_write(start, store):
+    assistant, path = start(store=store), "/memories/skills/x/SKILL.md"
+    assert "/memories/skills/<name>/SKILL.md" in assistant.use(
+        "write_file", file_path="/skills/x/SKILL.md", content="x"
+    )
+    assert f"will not load: {path}: no front matter" in assistant.use(
+        "write_file", file_path=path, content="Steps"
+    )
+    assert "not load" not in assistant.use(
+        "write_file", file_path="/memories/skills/y/SKILL.md", content=skill("y")
+    )
+    assert "not load" not in assistant.use("write_file", file_path=path, content=skill("x"))
+    taken = assistant.use("edit_file", file_path=path, old_string="name: x", new_string="name: Send-Email")
+    assert "/skills/send-email/SKILL.md already has the name" in taken
+    assert "rename it to SKILL.md" in assistant.use("move", source=path, destination=f"{path}.txt")
+
+
+def test_a_name_goes_to_the_deployment_then_the_user_then_the_team(start):
+    files = start(TEAMS=TEAMS).fs
+    for folder in ("/teams/sales", "/memories"):
+        for name in ("meeting-notes", "quote"):
+            files.write(f"{folder}/skills/{name}/SKILL.md", skill(name))
+    found = {each.name: each.path for each in skills_of(files).skills}
+    assert found["meeting-notes"] == "/skills/meeting-notes/SKILL.md"
+    assert found["quote"] == "/memories/skills/quote/SKILL.md"
+
+
+def test_the_latest_uploads_are_named_and_a_deleted_one_is_not(assistant):
+    for number in range(12):
+        assistant.fs.put(f"/uploads/file-{number:02}.txt", b"its text")
+    assistant.say("hello")
+    assert re.findall(r"/uploads/file-(\d+)", assistant.request[0]) == [f"{n:02}" for n in range(11, 1, -1)]
+    assistant.fs.put("/uploads/报价.txt", b"its text")
+    kept, request = turn(assistant)
+    assert kept and "New in /uploads/: /uploads/报价.txt" in request and "its text" not in request
+    assistant.fs.remove("/uploads/报价.txt")
+    assert "报价" not in turn(assistant)[1]
+
+
+def test_what_a_rule_closes_is_not_in_the_prompt(assistant):
+    for path in (FACTS, "/memories/topic.md", "/memories/skills/x/SKILL.md", "/uploads/open.txt"):
+        assistant.fs.put(path, skill("closed").encode())
+    with acting(Actor(Role.ASSISTANT, ([FilesystemPermission(["read"], ["/memories/**"], "deny")],))):
+        prompt = recall.render(recall.take(assistant.fs, [], ())[0])
+    assert "/memories" not in prompt and "closed" not in prompt and "/uploads/open.txt" in prompt

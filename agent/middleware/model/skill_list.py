@@ -1,0 +1,37 @@
+"""The prompt's list of skills."""
+
+from collections.abc import Collection, Sequence
+
+from agent.skillset import SkillSet
+from agent.vfs.table import Table
+
+# For users' and teams' skills, of which there may be any number.
+BUDGET = 8000
+
+
+def lines(found: SkillSet, table: Table, without: Collection[str]) -> list[str]:
+    # A skill goes with the tool of its name.
+    skills = [s for s in found.skills if s.name not in without and s.name.replace("-", "_") not in without]
+    listed = [(s.path, f"- {s.name} ({s.path}): {s.description}") for s in skills]
+    listed += [
+        (p.path, f"- Not loaded, so say so if it is wanted: {p.path}: {p.reason}") for p in found.problems
+    ]
+    mounts = {path: table.named(path) for path, _ in listed}
+    kept, crowded, room = [], [], BUDGET
+    # The user's own come before their teams'.
+    for path, line in sorted(listed, key=lambda pair: bool(mounts[pair[0]].team)):
+        if mounts[path].owner == "deployment" or (room := room - len(line)) >= 0:
+            kept.append(line)
+        else:
+            crowded.append(f"- There are more than fit here: ls {mounts[path].skills}")
+    return [*kept, *dict.fromkeys(crowded)]
+
+
+def section(listed: Sequence[str]) -> str:
+    if not listed:
+        return ""
+    return (
+        "## Skills\nWhen a request fits one of these, read its file first and follow it. Paths in it are "
+        "relative to its folder. Run its scripts with run_python; if one cannot run, do that step "
+        "yourself or say so.\n" + "\n".join(listed) + "\n"
+    )

@@ -1,0 +1,130 @@
+"""The skills of every mount that holds some, read through the filesystem."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from agent.skillset import Problem, Skill, SkillSet
+from agent.skillset.finding import explore, find_manifests, gather, log_new, skill_of
+from agent.skillset.loading import broken_links
+from agent.skillset.manifest import SkillError, parse_manifest
+from agent.vfs import paths
+from agent.vfs.errors import FileError, IsFileError, NotFoundError
+from agent.vfs.file import Entry, File
+from agent.vfs.mount import Mount
+from agent.vfs.table import Table
+from agent.vfs.volumes.base import Volume
+
+_FOLDERS_KEPT = 1024
+# File systems round timestamps, by up to 2 s, so a file this young can change again and keep its version.
+_SETTLING = timedelta(seconds=2)
+
+
+class _Folder(NamedTuple):
+    """Its paths are relative to it."""
+
+    token: str | None
+    problems: list[Problem]
+    # By path: the version that was read, and what came of it.
+    read: dict[str, tuple[str, Skill | Problem]]
+
+
+_lock = threading.Lock()
+_folders: OrderedDict[Hashable, _Folder] = OrderedDict()
+
+
+def skills_of(table: Table, tokens: Mapping[str, str | None] | None = None) -> SkillSet:
+    """With full paths. A name goes to the deployment's skill, then to the user's, and last to a team's.
+
+    `tokens` has, by mount, the state tokens that the caller has just fetched.
+    """
+    mounts = sorted(table.mounts.values(), key=lambda mount: (mount.owner != "deployment", bool(mount.team)))
+    found = gather(*(_results(table, mount, mount.skills, tokens or {}) for mount in mounts if mount.skills))
+    return SkillSet(
+        tuple(skill for skill in found.skills if table.may_read(skill.path)),
+        tuple(problem for problem in found.problems if table.may_read(problem.path)),
+    )
+
+
+def problems_at(table: Table, path: str) -> list[str]:
+    """What someone who has just changed this file or folder should hear about the skills there."""
+    folder = table.named(path).skills
+    problems = skills_of(table).problems if folder and paths.overlap(folder, path) else ()
+    return [
+        f"This skill will not load: {p.path}: {p.reason}." for p in problems if paths.overlap(p.path, path)
+    ]
+
+
+def drop_cache() -> None:
+    with _lock:
+        _folders.clear()
+
+
+def _results(
+    table: Table, mount: Mount, folder: str, tokens: Mapping[str, str | None]
+) -> list[Skill | Problem]:
+    key = (table.key_of(mount), folder)
+    with _lock:
+        known = _folders.get(key)
+    try:
+        token = tokens[mount.path] if mount.path in tokens else mount.volume.state_token()
+        if known is None or token is None or token != known.token:
+            known = _scan(mount.volume, folder, token, known.read if known else {})
+    except FileError as error:
+        return [Problem(folder, error.problem)]
+    with _lock:
+        _folders[key] = known
+        _folders.move_to_end(key)
+        if len(_folders) > _FOLDERS_KEPT:
+            _folders.popitem(last=False)
+    results = [*known.problems, *(result for _, result in known.read.values())]
+    if mount.owner == "deployment":
+        log_new(gather(results).problems, folder)
+    return [replace(result, path=f"{folder}/{result.path}") for result in results]
+
+
+def _scan(
+    volume: Volume, folder: str, token: str | None, before: Mapping[str, tuple[str, Skill | Problem]]
+) -> _Folder:
+    entries: dict[str, Entry] = {}
+
+    def names_in(inner: str) -> Iterator[str]:
+        with suppress(NotFoundError, IsFileError):
+            for entry in volume.entries(paths.join(folder, f"/{inner}")):
+                name = entry.path.rpartition("/")[2] + "/" * entry.is_dir
+                entries[inner + name] = entry
+                yield name
+
+    if token:
+        # One query, where a folder at a time would be one for each skill.
+        entries = {paths.below(folder, e.path)[1:]: e for e in volume.walk(folder) if e.path != folder}
+    manifests, problems = find_manifests(entries if token else explore(names_in))
+    if real := volume.local(folder):
+        problems += broken_links(real)
+    read = {
+        p: before[p] for p in manifests if p in before and before[p][0] and before[p][0] == entries[p].version
+    }
+    files = dict(volume.load_many(f"{folder}/{path}" for path in manifests if path not in read))
+    for path in manifests:
+        if path not in read:
+            entry = entries[path]
+            read[path] = (
+                entry.version if token or _is_settled(entry) else "",
+                _load(path, files.get(entry.path)),
+            )
+    return _Folder(token, problems, read)
+
+
+def _load(path: str, file: File | None) -> Skill | Problem:
+    try:
+        return skill_of(path, parse_manifest(file.data)) if file else Problem(path, "cannot be read")
+    except SkillError as error:
+        return Problem(path, str(error))
+
+
+def _is_settled(entry: Entry) -> bool:
+    return entry.modified_at < (datetime.now(UTC) - _SETTLING).isoformat()
