@@ -15,7 +15,7 @@ def test_a_document_is_text_to_every_tool_and_bytes_to_a_download(assistant):
     assistant.fs.put("/uploads/例会 #1.DOCX", data)
     assert assistant.use("read_file", file_path="/uploads/例会 #1.DOCX").endswith("运维周五前扩容")
     assert assistant.use("grep", pattern="扩容", path="/uploads") == "/uploads/例会 #1.DOCX"
-    assert assistant.use("search_files", query="什么时候扩容").startswith("/uploads/例会 #1.DOCX:1\n")
+    assert assistant.use("search_files", query="什么时候扩容").startswith("/uploads/例会 #1.DOCX:1 (changed ")
     assert assistant.fs.get("/uploads/例会 #1.DOCX") == data
 
 
