@@ -12,6 +12,8 @@ USER_BYTES = 2048 * MB
 # Earlier revisions: of one file, and of all of an owner's.
 FILE_HISTORY_BYTES = 20 * MB
 HISTORY_BYTES = 2048 * MB
+# A larger archive is sent in parts of this size: the cloud takes no request over 25 MB.
+PART_BYTES = 16 * MB
 TABLE_CELLS = 2_000_000
 
 # On the platform's routes. A file or an attachment in a run's input may be as large as an upload.

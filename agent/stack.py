@@ -93,6 +93,9 @@ class Stack:
         brought = [tool for each in outer for tool in getattr(each, "tools", [])]
         # Memory in the prompt would go round a rule on reading.
         hides = any("read" in rule.operations for rule in (*self.parent_permissions, *self.permissions))
+        approval = Approval(self.filesystem, self.declared, [*brought, *self.tools], interrupt_on, self.mcp)
+        if approval.name in taken:
+            approval.name = type(approval).__name__
         return [
             *outer,
             Refusals(),
@@ -100,16 +103,16 @@ class Stack:
             Schemas(self.descriptions, self.declared),
             Replies(scope, settings.max_model_calls),
             CodeRules(self.filesystem, self.declared, interrupt_on, self.without),
-            Approval(self.filesystem, self.declared, [*brought, *self.tools], interrupt_on, self.mcp),
+            approval,
         ]
 
     def _theirs(self) -> tuple[list[Middleware], InterruptOn]:
-        """Their approval joins ours, since in its place it would let mail go out unasked."""
+        """Their approval joins ours. In its place it would let mail go unasked, and beside it drop our edits."""
         middleware, interrupt_on = [], dict(self.interrupt_on)
         for each in self.own_middleware:
             if each.name == Guard.name:
                 raise ValueError("FilesystemMiddleware cannot be replaced. Pass backend= or permissions=.")
-            if isinstance(each, HumanInTheLoopMiddleware):
+            if isinstance(each, HumanInTheLoopMiddleware) and each.interrupt_mode == "batched":
                 interrupt_on |= each.interrupt_on
             else:
                 middleware.append(each)

@@ -1,13 +1,16 @@
 """Commands for a user's data as a whole."""
 
+import hashlib
 import sys
 import zipfile
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
+from agent import limits
 from agent.cli import local_files
 from agent.cli.client import Client, with_client
 from agent.cli.keyboard import drop_typed_ahead, read_line
@@ -62,17 +65,14 @@ def import_(client: Client, file: BinaryIO, as_json: bool) -> None:
 
     FILE is a zip made by `deepshelf export`; - is stdin. A bad archive changes nothing.
     """
-    headers = {"Content-Type": "application/zip"}
     total = None
     if file.seekable():
         if not zipfile.is_zipfile(file):
             raise CommandError(f"{file.name} is not a whole zip. Name a file made by `deepshelf export`.")
         total = file.seek(0, 2)
         file.seek(0)
-        headers["Content-Length"] = str(total)
     with progress("Importing", total) as advance:
-        body = local_files.counting(local_files.chunks(file), advance)
-        result = client.call("POST", "/archive", content=body, headers=headers, timeout=None)
+        result = _send_archive(client, file, advance)
     if as_json:
         say_json(result)
     else:
@@ -83,6 +83,21 @@ def import_(client: Client, file: BinaryIO, as_json: bool) -> None:
         for path, reason in result["skipped"].items():
             note(one_line(f"Skipped {path}: {reason}"), fg="yellow")
         say(f"Imported {counted(len(result['imported']), 'file')}; {result['unchanged']:,} unchanged.")
+
+
+def _send_archive(client: Client, file: BinaryIO, advance: Callable[[int], None]) -> Any:
+    part = file.read(limits.PART_BYTES)
+    if len(part) < limits.PART_BYTES:
+        return client.call(
+            "POST", "/archive", content=part, headers={"Content-Type": "application/zip"}, timeout=None
+        )
+    digest, offset = hashlib.sha256(), 0
+    while part:
+        with client.open("PUT", "/archive", params={"offset": offset}, content=part, timeout=None):
+            digest.update(part)
+        advance(len(part))
+        offset, part = offset + len(part), file.read(limits.PART_BYTES)
+    return client.call("POST", "/archive", params={"sha256": digest.hexdigest()}, timeout=None)
 
 
 @click.command()
@@ -111,12 +126,14 @@ def adopt(client: Client, as_json: bool) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @with_client
 def erase(client: Client, yes: bool) -> None:
-    """Erase all your threads, memories, history and uploads.
+    """Erase all your threads, assistants, memories, history and uploads.
 
     It acts on the user whom the key signs in, and cannot be undone. `deepshelf export` keeps a copy.
     """
     me = client.me()
-    whose = one_line(f"all threads, memories, history and uploads of {me['name']} on {client.url}")
+    whose = one_line(
+        f"all threads, assistants, memories, history and uploads of {me['name']} on {client.url}"
+    )
     if not yes:
         if not has_keyboard():
             raise CommandError(f"This would erase {whose}. There is no terminal to ask on; pass --yes.")

@@ -1,12 +1,15 @@
 """Export, import, adopt, erase, prune and where, on a server with disk storage."""
 
 import json
+import random
 import stat
 import zipfile
 from pathlib import Path
 
+import httpx
 import pytest
 
+from agent import limits
 from tests.cli.terminal import CTRL_D, Terminal
 from tests.support import servers
 
@@ -119,3 +122,19 @@ def test_erase_asks_first_and_only_on_a_terminal(run):
             terminal.type(typed)
             assert terminal.exit_code() == code
     run("files", "cat", "/memories/笔记 1.md", code=1)
+
+
+@pytest.mark.parametrize("from_stdin", [False, True])
+def test_no_request_of_a_large_import_is_larger_than_a_part(run, monkeypatch, from_stdin):
+    data, sizes, send = random.Random(0).randbytes(2 * limits.MB + 5), [], httpx.Client.send
+    with zipfile.ZipFile("large.zip", "w") as zipped:
+        zipped.writestr("uploads/a.bin", data)
+
+    def measured(client, request, **options):
+        sizes.append(len(request.read()))
+        return send(client, request, **options)
+
+    monkeypatch.setattr(limits, "PART_BYTES", limits.MB)
+    monkeypatch.setattr(httpx.Client, "send", measured)
+    run("import", "-" if from_stdin else "large.zip", stdin=Path("large.zip").read_bytes())
+    assert max(sizes) == limits.MB and run("files", "cat", "/uploads/a.bin").stdout_bytes == data

@@ -27,7 +27,8 @@ from fastapi.testclient import TestClient
 from agent.settings import load_settings
 
 def load(variable, key):
-    path, name = json.loads(os.environ[variable])[key].rsplit(":", 1)
+    named = json.loads(os.environ[variable])[key]
+    path, name = (named["path"] if isinstance(named, dict) else named).rsplit(":", 1)
     return runpy.run_path(path)[name]
 
 http = TestClient(load("LANGGRAPH_HTTP", "app"))

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from typing import IO, Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
@@ -15,6 +15,7 @@ from agent.api.access import OwnFiles
 from agent.api.downloads import attachment
 from agent.api.routing import bounded, new_router, raw_body
 from agent.vfs.archive import ARCHIVE_BYTES, export_archive, import_archive
+from agent.vfs.archive.parts import join_parts, save_part
 from agent.vfs.workers import off_loop
 
 router = new_router("Account")
@@ -52,11 +53,32 @@ async def export_files(filesystem: OwnFiles, file: _Scratch) -> StreamingRespons
 
 
 @router.post("/archive", openapi_extra={"requestBody": raw_body(_ZIP)})
-async def import_files(request: Request, filesystem: OwnFiles, file: _Scratch) -> Imported:
+async def import_files(
+    request: Request,
+    filesystem: OwnFiles,
+    file: _Scratch,
+    sha256: Annotated[
+        str | None, Query(description="Of the parts sent before, which are then the zip.")
+    ] = None,
+) -> Imported:
     """Adds the zip in the raw body to what is here. It is checked first, so a bad one changes nothing."""
-    async for chunk in bounded(request, ARCHIVE_BYTES, "The archive").stream():
-        await off_loop(file.write, chunk)
+    if sha256 is None:
+        async for chunk in bounded(request, ARCHIVE_BYTES, "The archive").stream():
+            await off_loop(file.write, chunk)
+    else:
+        await off_loop(lambda: join_parts(filesystem.records(), sha256, file))
     return Imported(**vars(await off_loop(import_archive, filesystem, file)))
+
+
+@router.put("/archive", status_code=204, openapi_extra={"requestBody": raw_body("application/octet-stream")})
+async def send_part(
+    request: Request,
+    filesystem: OwnFiles,
+    offset: Annotated[int, Query(ge=0, lt=ARCHIVE_BYTES, multiple_of=limits.MB)],
+) -> None:
+    """Keeps a part of a zip, in order, for `POST /archive?sha256=`. Use it where requests are capped."""
+    data = await bounded(request, limits.PART_BYTES, "A part").body()
+    await off_loop(lambda: save_part(filesystem.records(), offset, data))
 
 
 async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:

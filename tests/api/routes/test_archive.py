@@ -1,5 +1,10 @@
+import hashlib
 import io
+import random
 import zipfile
+
+from agent.limits import MB
+from tests.support.servers import ALICE
 
 
 def test_an_export_imports_as_another_user_with_its_history(alice, bob, folder):
@@ -32,3 +37,20 @@ def test_what_is_not_a_zip_is_refused(alice):
         answer = alice.post("/archive", content=body)
         assert answer.status_code == 400
         assert "not a zip" in answer.json()["detail"]
+
+
+def test_parts_are_joined_across_processes_for_their_sender_only_and_then_gone(team, bob, folder):
+    zipped, data = io.BytesIO(), random.Random(0).randbytes(MB + 5)
+    with zipfile.ZipFile(zipped, "w") as archive:
+        archive.writestr(f"uploads/{folder}/a.bin", data)
+    whole, first, last = zipped.getvalue(), team.nodes[0].http(ALICE), team.nodes[-1].http(ALICE)
+    finish = {"sha256": hashlib.sha256(whole).hexdigest()}
+    assert "lacks the part" in last.put("/archive", params={"offset": 5 * MB}, content=b"x").text
+    assert last.put("/archive", params={"offset": 5}, content=b"x").status_code == 422
+    first.put("/archive", params={"offset": 0}, content=b"abandoned" * (MB // 3)).raise_for_status()
+    first.put("/archive", params={"offset": 0}, content=whole[:MB]).raise_for_status()
+    last.put("/archive", params={"offset": MB}, content=whole[MB:]).raise_for_status()
+    assert "checksum" in bob.post("/archive", params=finish).text
+    assert first.post("/archive", params=finish).json()["imported"] == [f"/uploads/{folder}/a.bin"]
+    assert first.get(f"/files/uploads/{folder}/a.bin").content == data
+    assert "checksum" in first.post("/archive", params=finish).text

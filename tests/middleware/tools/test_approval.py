@@ -1,11 +1,13 @@
 import re
 
 import pytest
+from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.tools import tool
 from langgraph.types import Command
 
-from tests.support.deepseek import calls, steps
-from tests.support.servers import ROOT
+from tests.cli.terminal import Terminal
+from tests.support.deepseek import FakeDeepSeek, calls, obey, steps
+from tests.support.servers import ROOT, cluster, serve
 from tests.support.turns import asking, write
 
 PAY = ("pay", {"to": "王芳", "amount": 5})
@@ -104,6 +106,55 @@ def test_an_edited_call_meets_the_guards_rules(start):
         assistant, {"type": "approve"}, edit("write_file", file_path="workspace//a", content="second")
     )
     assert "same message" in state["messages"][-2].text and assistant.files() == {"/workspace/a": "first"}
+
+
+def test_a_developers_per_call_approval_keeps_its_form_beside_ours(start):
+    assistant = start(middleware=[HumanInTheLoopMiddleware({"ls": True}, interrupt_mode="per_call")])
+    assert assistant.run(asking(("ls", {"path": "/"})))["__interrupt__"][0].value["type"] == "tool_approval"
+    mail = ("send_email", {"to": "li@example.com", "subject": "a", "body": "b"})
+    assert requests(assistant.run(asking(mail), "t2"))[0]["name"] == "send_email"
+
+
+GRAPH = """
+from agent import build_agent
+
+def pay(to: str, amount: int, note: str = "") -> str:
+    "Pays."
+    return f"Paid {amount} to {to}. {note}"
+
+how = {"allowed_decisions": ["approve", "edit", "reject", "respond"], "description": "Check the budget."}
+agent = build_agent(tools=[pay], interrupt_on={"pay": how}, subagents=[{"name": "clerk", "description": "."}])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "server", [serve, lambda env, graph: cluster(env, 1, graph=graph)], ids=["serve", "cluster"]
+)
+def test_subagents_calls_are_decided_through_chat_and_the_command_line(server, tmp_path):
+    def job(amount):
+        return "task", {"subagent_type": "clerk", "description": steps(("pay", PAY[1] | {"amount": amount}))}
+
+    (tmp_path / "graph.py").write_text(GRAPH)
+    with FakeDeepSeek(obey) as fake, server(fake.env, graph=f"{tmp_path}/graph.py:agent") as started:
+        http = started.http()
+        thread = http.post("/create_context").json()
+        fake.queue(calls(job(1), job(2)))
+        approvals = http.post("/chat", json=thread | {"message": "go"}).json()["approvals"]
+        amounts = [approval["args"]["amount"] for approval in approvals]
+        assert sorted(amounts) == [1, 2]
+        decisions = [edit("pay", to="李", amount="many"), {"type": "respond", "message": "By cheque"}]
+        (again,) = http.post("/chat", json=thread | {"decisions": decisions}).json()["approvals"]
+        assert "amount: Input should be" in again["description"] and again["args"]["amount"] == amounts[0]
+        with Terminal("chat", "--url", started.url, "--thread", thread["context_id"]) as terminal:
+            terminal.expect("Check the budget")
+            terminal.answer("pond\\? ", "e")
+            terminal.answer("Which field.*\\? ", "note")
+            terminal.answer("New note: ", "Thanks")
+            terminal.answer("pond\\? ", "a")
+            terminal.expect("you> ")
+        results = str(fake.requests[-1]["messages"])
+        assert f"Paid {amounts[0]} to 王芳. Thanks" in results and "By cheque" in results
 
 
 def test_no_python_outside_the_mail_tool_names_it():
