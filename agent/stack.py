@@ -107,7 +107,7 @@ class Stack:
         ]
 
     def _theirs(self) -> tuple[list[Middleware], InterruptOn]:
-        """Their approval joins ours. In its place it would let mail go unasked, and beside it drop our edits."""
+        """Their approval joins ours. In its place mail would go unasked; beside it, edits would be lost."""
         middleware, interrupt_on = [], dict(self.interrupt_on)
         for each in self.own_middleware:
             if each.name == Guard.name:
