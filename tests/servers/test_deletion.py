@@ -100,3 +100,12 @@ def test_a_run_without_a_thread_ends_and_leaves_none(team):
         "Updated" in client.runs.wait(None, "agent", input=asking(write("/a.md")))["messages"][-1]["content"]
     )
     eventually(lambda: {thread["thread_id"] for thread in client.threads.search(limit=1000)} <= before)
+
+
+def test_a_run_cannot_be_deleted_through_another_thread(team):
+    alice, bob = team.client(ALICE), team.client(BOB)
+    hers, his = alice.threads.create()["thread_id"], bob.threads.create()["thread_id"]
+    turn(alice, write("/workspace/draft.md"), thread=hers)
+    [run], before = alice.runs.list(hers), rows_of(team, hers)
+    assert team.http(BOB).delete(f"/threads/{his}/runs/{run['run_id']}").status_code == 404
+    assert rows_of(team, hers) == before

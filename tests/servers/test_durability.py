@@ -57,6 +57,9 @@ def after(tmp_path_factory):
             fake.queue(fail(402, "Insufficient Balance"))
             it.failed_run = client.runs.create(it.failed, "agent", input=asking(read("/a")))["run_id"]
             it.failure = client.runs.join(it.failed, it.failed_run)
+            it.assistant = client.assistants.create("agent", name="法务")["assistant_id"]
+            it.assistant = client.assistants.update(it.assistant, context={"system_prompt": "审合同"})
+            client.assistants.delete(client.assistants.create("agent", name="gone")["assistant_id"])
             it.cron = client.crons.create("agent", schedule="0 0 1 1 *", input=asking(read("/a")))
             client.threads.delete(it.deleted)
             client.threads.update(it.worked, metadata={"title": "周报"})
@@ -118,6 +121,14 @@ def test_a_failed_run_still_says_why(after):
     assert "balance" in after.failure["__error__"]["message"]
     assert [run["status"] for run in after.client.runs.list(after.failed)] == ["error"]
     assert after.client.runs.join(after.failed, after.failed_run) == after.failure
+
+
+def test_a_users_assistant_is_there_with_its_versions_and_a_deleted_one_is_not(after):
+    own = [
+        each for each in after.client.assistants.search() if each["metadata"].get("created_by") != "system"
+    ]
+    assert own == [after.assistant]
+    assert len(after.client.assistants.get_versions(after.assistant["assistant_id"])) == 2
 
 
 def test_a_cron_is_there(after):

@@ -24,6 +24,7 @@ class Deletion:
 
     def install(self) -> None:
         wrap(insides.DELETE_THREAD, self._delete)
+        wrap(insides.DELETE_RUN, _delete_run)
         wrap(insides.WORK, _work)
         wrap(insides.CREATE_THREAD, _create_thread)
         wrap(insides.CREATE_RUN, _create_run)
@@ -62,6 +63,14 @@ class Deletion:
 async def _work(work: Any, run: Record, *args: Any) -> Any:
     _OWN_RUN.set(run)
     return await work(run, *args)
+
+
+async def _delete_run(delete: Any, conn: Any, run_id: Any, *, thread_id: Any, **options: Any) -> Any:
+    """The server deletes a run's checkpoints before it looks whether the run is this thread's."""
+    wanted = (insides.as_uuid(run_id), insides.as_uuid(thread_id))
+    if not any((run["run_id"], run["thread_id"]) == wanted for run in insides.table("runs")):
+        return insides.as_rows()
+    return await delete(conn, run_id, thread_id=thread_id, **options)
 
 
 async def _create_thread(create: Any, conn: Any, thread_id: Any, **options: Any) -> Any:
