@@ -4,8 +4,9 @@ import re
 from email.message import EmailMessage
 
 from agent import limits, mail
-from agent.documents.writing import for_excel
+from agent.documents.writing import for_excel, is_rendered
 from agent.tools.declaration import Arguments
+from agent.vfs import content
 from agent.vfs.errors import FileError
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import WORKSPACE
@@ -69,7 +70,7 @@ def _attachments(filesystem: Filesystem, wanted: list[str]) -> dict[str, mail.At
     files: dict[str, mail.Attachment] = {}
     for path in wanted:
         try:
-            data = for_excel(path, filesystem.get(path), is_draft=filesystem.mount_of(path).agent_writes)
+            data = _as_attached(filesystem, path)
         except FileError as error:
             raise mail.MailError(f"The attachment {error}") from error
         files[path] = mail.Attachment(path.rpartition("/")[2], data)
@@ -77,6 +78,14 @@ def _attachments(filesystem: Filesystem, wanted: list[str]) -> dict[str, mail.At
             limit = f"{ATTACHED_BYTES // limits.MB} MB"
             raise mail.MailError(f"The attachments pass the limit of {limit}. Attach fewer.")
     return files
+
+
+def _as_attached(filesystem: Filesystem, path: str) -> bytes:
+    data, is_draft = filesystem.get(path), filesystem.mount_of(path).agent_writes
+    if is_draft and is_rendered(path) and not data.startswith(b"PK"):
+        # Run input, like version 0.1, can leave plain text under such a name.
+        return content.from_bytes(path, data, as_is=False).data
+    return for_excel(path, data, is_draft=is_draft)
 
 
 def _references(filesystem: Filesystem, path: str) -> list[str]:

@@ -15,7 +15,7 @@ _CACHED_CHARS = 20_000_000
 
 _lock = threading.Lock()
 # Documents on mounts that keep only bytes, by name and version.
-_cache: OrderedDict[tuple[str, str], File] = OrderedDict()
+_cache: OrderedDict[tuple[str, str, bool], File] = OrderedDict()
 
 
 def from_text(path: str, text: str) -> File:
@@ -31,7 +31,7 @@ def from_text(path: str, text: str) -> File:
 def from_bytes(path: str, data: bytes, *, as_is: bool) -> File:
     """Text is taken as if it had been written, unless it is to stay `as_is`. Other bytes always do."""
     if as_is or (given := File.from_bytes(data)).problem:
-        return _document(path, data)
+        return _document(path, data, as_is=as_is)
     file = from_text(path, given.text) if writing.is_rendered(_name(path)) else File(given.text, is_read=True)
     return replace(file, note=given.note, note_code=given.note_code)
 
@@ -40,12 +40,12 @@ def readable(path: str, file: File, *, as_is: bool = False) -> File:
     """The file with its text, if it is a document that nobody has read yet."""
     if file.is_read or not (file.problem or as_is):
         return file
-    key = (_name(path), file.version)
+    key = (_name(path), file.version, as_is)
     with _lock:
         known = _cache.get(key)
     if known is None:
         try:
-            known = replace(_document(path, file.data), raw=None)
+            known = replace(_document(path, file.data, as_is=as_is), raw=None)
         except TooLargeError as error:
             known = File("", problem=str(error.__cause__), problem_code=error.code, is_read=True)
         _remember(key, known)
@@ -84,8 +84,9 @@ def drop_cache() -> None:
         _cache.clear()
 
 
-def _document(path: str, data: bytes) -> File:
-    if writing.is_rendered(_name(path)) and (source := writing.source_of(data)) is not None:
+def _document(path: str, data: bytes, *, as_is: bool) -> File:
+    # An original may come from anyone, and carry a text other than the one that it shows.
+    if not as_is and writing.is_rendered(_name(path)) and (source := writing.source_of(data)) is not None:
         return File(source, data, is_read=True)
     try:
         found = extract(_name(path), data)
@@ -95,7 +96,7 @@ def _document(path: str, data: bytes) -> File:
     return File(**vars(found), raw=None if is_plain else data, is_read=True, is_extracted=not is_plain)
 
 
-def _remember(key: tuple[str, str], file: File) -> None:
+def _remember(key: tuple[str, str, bool], file: File) -> None:
     with _lock:
         _cache[key] = file
         while len(_cache) > 500 or sum(len(each.text) for each in _cache.values()) > _CACHED_CHARS:

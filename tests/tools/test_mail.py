@@ -1,6 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from email import message_from_string, policy
+from io import BytesIO
 
+import docx
 import pytest
 from langgraph.types import Command
 
@@ -247,3 +249,12 @@ def test_without_a_server_the_mail_is_saved_with_large_attachments_listed(assist
     saved = draft(assistant)
     assert [part.get_filename() for part in saved.iter_attachments()] == ["small.txt"]
     assert "/uploads/large.txt" in saved.get_body().get_content()
+
+
+def test_markdown_that_was_stored_under_a_word_name_is_mailed_as_word(inbox, start):
+    assistant = start()
+    assistant.say("hello", files={"/workspace/old.docx": {"content": "# 纪要", "encoding": "utf-8"}})
+    ask(assistant, attachments="/workspace/old.docx")
+    decide(assistant)
+    (attachment,) = inbox.messages[0].iter_attachments()
+    assert docx.Document(BytesIO(attachment.get_payload(decode=True))).paragraphs[0].text == "纪要"
