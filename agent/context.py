@@ -4,10 +4,11 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from langgraph.runtime import get_runtime
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, create_model, field_validator
+
+from agent.clock import zone_name
 
 
 class ContextError(ValueError):
@@ -37,12 +38,7 @@ class RunContext(BaseModel):
     @field_validator("timezone")
     @classmethod
     def _is_a_zone(cls, name: str | None) -> str | None:
-        if name is None:
-            return None
-        try:
-            return ZoneInfo(name).key
-        except (KeyError, ValueError, OSError) as error:
-            raise ValueError(f"{name[:80]!r} is not a time zone, such as Asia/Shanghai") from error
+        return name and zone_name(name)
 
 
 def current() -> RunContext:

@@ -7,6 +7,8 @@ UPLOAD_BYTES = 20 * MB
 EXTRACTED_CHARS = 5_000_000
 PATH_BYTES = 1024
 WAITING_RUNS = 500
+SCHEDULES = 20
+TASK_CHARS = 4000
 USER_FILES = 50_000
 USER_BYTES = 2048 * MB
 # Earlier revisions: of one file, and of all of an owner's.

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 
+from agent.clock import zone_name
 from agent.teams import Team, parse_teams
 
 DEFAULT_PORT = 2024
@@ -55,6 +56,7 @@ class Settings:
     embeddings_url: str | None = field(default=None, repr=False)
     embeddings_key: str | None = field(default=None, repr=False)
     teams: tuple[Team, ...] = ()
+    timezone: str | None = None
 
     @property
     def allowed_models(self) -> tuple[str, ...]:
@@ -88,6 +90,7 @@ def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
         url=(env.url("DEEPSHELF_URL", _WEB) or f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/"),
         key=env.text("DEEPSHELF_KEY"),
         teams=_teams(env.text("DEEPSHELF_TEAMS")),
+        timezone=_timezone(env.text("DEEPSHELF_TIMEZONE")),
         runs_per_user=env.number("DEEPSHELF_RUNS_PER_USER") or 10,
         models=tuple(filter(None, re.split(r"[\s,，]+", env.text("DEEPSHELF_MODELS") or ""))),
         mcp_config=Path(path).expanduser().absolute() if (path := env.text("DEEPSHELF_MCP_CONFIG")) else None,
@@ -170,6 +173,13 @@ class _Environment:
                 f"{name} is not a usable URL; write it as {forms}, percent-encoding any password."
             )
         return value
+
+
+def _timezone(value: str | None) -> str | None:
+    try:
+        return value and zone_name(value)
+    except ValueError as error:
+        raise SettingsError(f"DEEPSHELF_TIMEZONE: {error}.") from error
 
 
 def _teams(value: str | None) -> tuple[Team, ...]:

@@ -11,6 +11,7 @@ from langchain_core.language_models import BaseChatModel
 
 from agent.mcp.servers import McpTools
 from agent.middleware.choices import Choices, ChosenModel, Models
+from agent.middleware.model.clock import Clock
 from agent.middleware.model.compaction import Compaction
 from agent.middleware.model.prompt import Context
 from agent.middleware.model.refusals import Refusals
@@ -100,6 +101,7 @@ class Stack:
             *outer,
             Refusals(),
             *([] if hides else [Context(self.filesystem, skills=self.skills, without=self.without)]),
+            Clock(scope),
             Schemas(self.descriptions, self.declared),
             Replies(scope, settings.max_model_calls),
             CodeRules(self.filesystem, self.declared, interrupt_on, self.without),

@@ -9,11 +9,10 @@ from langchain_openai import ChatOpenAI
 from langgraph.store.memory import InMemoryStore
 
 from agent import build_agent, build_backend
-from agent.middleware.model import recall
 from tests.support.deepseek import steps
 
 TOOLS = """ls read_file write_file edit_file delete glob grep write_todos task
-run_python search_files file_history restore_file move send_email"""
+run_python search_files file_history restore_file move send_email schedule"""
 SNAPSHOT = Path(__file__).with_name("prompt.snapshot.md")
 
 
@@ -22,7 +21,6 @@ def offered(fake):
 
 
 def test_the_prompt_and_tools_are_as_recorded_and_within_their_budget(assistant, monkeypatch):
-    monkeypatch.setattr(recall, "today", lambda: "2026-01-05 (Monday, UTC+0800)")
     assistant.say("hello")
     tools = offered(assistant.fake)
     assert sorted(tools) == sorted(TOOLS.split())

@@ -59,7 +59,7 @@ STATUS_CODES = {
     503: "unavailable",
     507: "disk_full",
 }
-OwnCode = Literal["run_pending", "approval_pending", "no_thread"]
+OwnCode = Literal["run_pending", "approval_pending", "no_thread", "bad_timezone", "bad_email"]
 
 
 class Refusal(BaseModel):

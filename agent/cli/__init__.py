@@ -11,6 +11,8 @@ from agent.cli.data import adopt, erase, export, import_, prune
 from agent.cli.doctor import doctor
 from agent.cli.files import files
 from agent.cli.local_files import describe
+from agent.cli.profile import me
+from agent.cli.recall import recall
 from agent.cli.serve import serve
 from agent.cli.skills import skills
 from agent.cli.terminal import INTERRUPTED, CommandError
@@ -36,7 +38,7 @@ class _Main(click.Group):
 @click.group(
     "deepshelf",
     cls=_Main,
-    commands=[serve, chat, files, skills, export, import_, adopt, erase, prune, doctor],
+    commands=[serve, chat, files, skills, me, recall, export, import_, adopt, erase, prune, doctor],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="deepshelf")

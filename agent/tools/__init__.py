@@ -14,6 +14,7 @@ from agent.tools import (
     read_file,
     restore_file,
     run_python,
+    schedule,
     search_files,
     send_email,
     task,
@@ -40,6 +41,7 @@ BUILT_IN = {
         restore_file.TOOL,
         run_python.TOOL,
         send_email.TOOL,
+        schedule.TOOL,
     )
 }
 

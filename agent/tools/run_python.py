@@ -9,7 +9,7 @@ from typing import Literal
 from langchain_core.tools import ToolException
 
 from agent.tools.declaration import Setup, Tool
-from agent.vfs import content, errors, paths
+from agent.vfs import content, errors, paths, profile
 from agent.vfs.file import digest
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import WORKSPACE
@@ -117,7 +117,8 @@ def _make(setup: Setup) -> Callable[..., str]:
         # On first use, so that a server that runs no code does not load the sandbox.
         from agent import sandbox
 
-        outcome = sandbox.run(code, _Files(setup.filesystem), folder=WORKSPACE)
+        zone = profile.run_timezone(setup.filesystem.scope)
+        outcome = sandbox.run(code, _Files(setup.filesystem), folder=WORKSPACE, timezone=zone)
         printed = f"Printed before that:\n{outcome.output}" if outcome.error else outcome.output
         parts = [outcome.error, outcome.output and printed, *outcome.notes, *outcome.changes]
         result = "\n".join(filter(None, parts)) or "Done; nothing was printed."

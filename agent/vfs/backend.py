@@ -51,7 +51,8 @@ class Backend(Tree, BackendProtocol):
 
     def ls(self, path: str) -> LsResult:
         try:
-            return LsResult(entries=[_info(entry) for entry in sorted(self.entries(path))])
+            backwards = self.named(normalise(path)).volume.newest_first
+            return LsResult(entries=[_info(entry) for entry in sorted(self.entries(path), reverse=backwards)])
         except FileError as error:
             return LsResult(error=self.explain(error))
 

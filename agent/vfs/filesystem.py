@@ -3,13 +3,13 @@
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from deepagents.backends import CompositeBackend
 from langgraph.store.base import BaseStore
 
 from agent.search import Hit, Request, Results
-from agent.vfs import changes, content, paths, skills
+from agent.vfs import changes, content, paths, profile, skills
 from agent.vfs.actor import Actor, Role
 from agent.vfs.backend import Backend
 from agent.vfs.changes import Change
@@ -24,10 +24,10 @@ from agent.vfs.storage.adoption import Adoption
 from agent.vfs.storage.records import Records
 from agent.vfs.storage.store import StoreRecords
 from agent.vfs.storage.transaction import new_token
-from agent.vfs.volumes.base import Expect
+from agent.vfs.volumes.base import Expect, Volume
 from agent.vfs.volumes.stored import StoredFiles
 
-_PROFILE = "profile"
+V = TypeVar("V", bound=Volume)
 
 
 class Filesystem(Backend, CompositeBackend):
@@ -59,6 +59,10 @@ class Filesystem(Backend, CompositeBackend):
         """The mounts with a history that this user reaches."""
         volumes = {path: mount.volume for path, mount in self.mounts.items()}
         return {path: volume for path, volume in volumes.items() if isinstance(volume, StoredFiles)}
+
+    def volume(self, kind: type[V]) -> V | None:
+        """For what only one kind can do. None if a developer's mount has taken its place."""
+        return next((mount.volume for mount in self.table.values() if isinstance(mount.volume, kind)), None)
 
     def history(self, path: str) -> list[Revision]:
         """Newest first."""
@@ -146,13 +150,11 @@ class Filesystem(Backend, CompositeBackend):
 
     def profile(self) -> dict[str, Any]:
         """The user's `timezone` and `email`, where they have set them."""
-        found = self._own_records().find(_PROFILE, {})
-        return {name: record["value"] for name, record in found.items()}
+        return profile.read(self.scope)
 
     def update_profile(self, **fields: object) -> None:
         """None removes a field."""
-        changed = {name: None if value is None else {"value": value} for name, value in fields.items()}
-        self._own_records().put({(_PROFILE, name): record for name, record in changed.items()})
+        profile.update(self.scope, **fields)
 
     def _own_records(self) -> StoreRecords:
         return StoreRecords(self.scope.settings, self.scope.store, ("users", self.scope.user))

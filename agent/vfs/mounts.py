@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from deepagents.backends import StateBackend
@@ -24,6 +25,8 @@ from agent.vfs.storage.writing import Storage
 from agent.vfs.volumes.base import Volume
 from agent.vfs.volumes.external import External
 from agent.vfs.volumes.folder import Folder
+from agent.vfs.volumes.platform.schedules import Schedules
+from agent.vfs.volumes.platform.threads import PastThreads
 from agent.vfs.volumes.stored import StoredFiles
 from agent.vfs.volumes.thread import ThreadFiles
 
@@ -33,6 +36,8 @@ SKILLS = "/skills"
 MEMORIES = "/memories"
 UPLOADS = "/uploads"
 WORKSPACE = "/workspace"
+THREADS = "/threads"
+SCHEDULES = "/schedules"
 TEAMS = "/teams"
 CONVERSATION_HISTORY = "/conversation_history"
 LARGE_TOOL_RESULTS = "/large_tool_results"
@@ -107,6 +112,9 @@ def _built_in(scope: Scope) -> list[Mount]:
             path, ThreadFiles(path, scope.files), about, limit=None, owner="thread", framework_writes=True
         )
 
+    def drafts_of(thread_id: str) -> Path:
+        return scope.folder_of(thread_id) / "workspace"
+
     in_store = partial(_in_store, scope)
     is_on_disk = scope.settings.storage == "disk"
     folder = Folder(MEMORIES, lambda: scope.user_folder / "memories") if is_on_disk else None
@@ -153,6 +161,23 @@ def _built_in(scope: Scope) -> list[Mount]:
             agent_writes=True,
             user_writes=True,
             owner="thread",
+        ),
+        Mount(
+            THREADS,
+            PastThreads(THREADS, scope, WORKSPACE, drafts_of if is_on_disk else None),
+            "this user's past conversations, named by their last day: chat.md and workspace/",
+            owner="user",
+            searchable=True,
+            shares_name=True,
+        ),
+        Mount(
+            SCHEDULES,
+            Schedules(SCHEDULES, scope),
+            "scheduled tasks; delete one to cancel it",
+            owner="user",
+            agent_deletes=True,
+            shares_name=True,
+            refusal="cannot be written. The schedule tool makes a schedule; deleting its file cancels it.",
         ),
         archive(CONVERSATION_HISTORY, "summarised messages"),
         archive(LARGE_TOOL_RESULTS, "oversized tool results"),

@@ -100,7 +100,10 @@ class Scope:
 
     @property
     def thread_folder(self) -> Path:
-        name = self.thread_id or "no-thread"
+        return self.folder_of(self.thread_id or "no-thread")
+
+    def folder_of(self, name: str) -> Path:
+        """A thread's, by its id."""
         if not re.fullmatch(r"[a-z0-9_-]{1,64}", name):
             # In library use a thread id is any text, and some file systems ignore case.
             name = "~" + hashlib.sha256(name.encode("utf-8", "surrogatepass")).hexdigest()[:32]

@@ -14,7 +14,7 @@ from importlib.metadata import version
 
 import pytest
 
-from tests.benchmarks import concurrency, growth, load, storage, turns, waiting
+from tests.benchmarks import concurrency, growth, load, recall, storage, turns, waiting
 from tests.benchmarks.shelves import Shelves
 from tests.support.servers import environment
 
@@ -28,6 +28,7 @@ PARTS = {
     "uploads": lambda _: waiting.uploads(),
     "long-thread": lambda _: growth.long_thread(),
     "many-threads": lambda _: growth.many_threads(),
+    "past-threads": lambda _: recall.report(),
     "documents": lambda _: import_module("tests.benchmarks.documents").main(),
     "office": lambda _: import_module("tests.benchmarks.office").main(),
     "memory": lambda _: import_module("tests.benchmarks.memory").report(),

@@ -30,7 +30,9 @@ def names_in(module):
 def source_of(name, packages):
     """The text that defines, assigns or imports it. Importing a server would need it to be running."""
     module, _, path = name.partition(":")
-    lines = (packages / f"{module.replace('.', '/')}.py").read_text(encoding="utf-8").splitlines()
+    place = packages / module.replace(".", "/")
+    file = place / "__init__.py" if place.is_dir() else place.with_suffix(".py")
+    lines = file.read_text(encoding="utf-8").splitlines()
     node = ast.parse("\n".join(lines))
     for part in path.split("."):
         node = next((child for child in node.body if part in bound_by(child)), None)

@@ -49,8 +49,9 @@ class Assistant:
 
     @property
     def request(self):
-        """The messages of the latest request, as text."""
-        return [text_of(message) for message in self.fake.requests[-1]["messages"]]
+        """The messages of the latest request as text, without the notes that give the time."""
+        texts = map(text_of, self.fake.requests[-1]["messages"])
+        return [text for text in texts if not text.startswith("<context>Now: ")]
 
 
 def is_summary(body):

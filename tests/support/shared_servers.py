@@ -6,14 +6,17 @@
 import pytest
 
 from tests.support.deepseek import FakeDeepSeek, obey
-from tests.support.servers import TEAM_ENV, cluster, serve
+from tests.support.servers import TEAM_ENV, cluster, dev, serve
 from tests.support.smtp import Inbox
+
+# Each server's own setting for how often it looks for crons that are due.
+EAGER_CRONS = {"CRON_SCHEDULER_SLEEP_TIME": 1, "CRON_POLL_INTERVAL_SECONDS": 1}
 
 
 @pytest.fixture(scope="session")
 def team_serve():
     """`deepshelf serve` with the users ALICE and BOB."""
-    with FakeDeepSeek(obey) as fake, serve(fake.env | TEAM_ENV) as server:
+    with FakeDeepSeek(obey) as fake, serve(fake.env | EAGER_CRONS | TEAM_ENV) as server:
         server.kind, server.fake = "serve", fake
         yield server
 
@@ -21,7 +24,7 @@ def team_serve():
 @pytest.fixture(scope="session")
 def team_cluster():
     """Two processes on PostgreSQL and Redis, with the users ALICE and BOB."""
-    with FakeDeepSeek(obey) as fake, cluster(fake.env | TEAM_ENV) as server:
+    with FakeDeepSeek(obey) as fake, cluster(fake.env | EAGER_CRONS | TEAM_ENV) as server:
         server.kind, server.fake = "cluster", fake
         yield server
 
@@ -30,6 +33,22 @@ def team_cluster():
 @pytest.fixture(scope="module", params=["serve", pytest.param("cluster", marks=pytest.mark.slow)])
 def team(request):
     """Each of the two above. `.kind` is "serve" or "cluster"."""
+    return request.getfixturevalue(f"team_{request.param}")
+
+
+@pytest.fixture(scope="session")
+def team_dev():
+    """`langgraph dev` with the users ALICE and BOB."""
+    with FakeDeepSeek(obey) as fake, dev(fake.env | EAGER_CRONS | TEAM_ENV) as server:
+        server.kind, server.fake = "dev", fake
+        yield server
+
+
+@pytest.fixture(
+    params=["serve", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("dev", "cluster"))]
+)
+def any_server(request):
+    """As `team`, and `langgraph dev` too."""
     return request.getfixturevalue(f"team_{request.param}")
 
 
@@ -57,7 +76,9 @@ def solo():
 @pytest.fixture(autouse=True)
 def fresh_model_and_inbox(request):
     """What one test queued, asked or mailed is gone before the next."""
-    for name in {"team", "team_serve", "team_cluster", "solo"}.intersection(request.fixturenames):
+    for name in {"team", "any_server", "team_serve", "team_cluster", "solo"}.intersection(
+        request.fixturenames
+    ):
         server = request.getfixturevalue(name)
         server.fake.clear_queue()
         server.fake.requests.clear()

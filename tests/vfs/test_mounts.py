@@ -13,7 +13,9 @@ MOUNTS = [
     "/conversation_history/",
     "/large_tool_results/",
     "/memories/",
+    "/schedules/",
     "/skills/",
+    "/threads/",
     "/uploads/",
     "/workspace/",
 ]

@@ -14,13 +14,18 @@ from pydantic import BaseModel, Field
 from agent import servers
 from agent.api.access import OwnFiles
 from agent.api.caller import Caller
-from agent.api.routing import new_router
+from agent.api.routing import Refused, new_router
+from agent.clock import zone_name
+from agent.mail.headers import MailError, parse_addresses
 from agent.models import answering_model
 from agent.servers.config import graph_id
 from agent.servers.hook import is_bare, named_hook
 from agent.servers.platform import is_embedded
 from agent.servers.users import has_sign_in
 from agent.settings import Settings
+from agent.vfs import profile
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.volumes.platform.schedules import Schedules
 from agent.vfs.workers import off_loop
 
 router = new_router("Account")
@@ -40,6 +45,16 @@ class Me(BaseModel):
     sign_in: bool
     locks: Locks = Field(description="What keeps two changes to memory apart.")
     mail: bool = Field(description="Whether mail is sent, and not only saved.")
+    timezone: str | None = Field(description="Null until the user sets one.")
+    default_timezone: str = Field(description="What holds until then.")
+    email: str | None = Field(description="Where answers to the user's mail go.")
+
+
+class Profile(BaseModel, extra="forbid"):
+    """A field that is left out stays as it is. Null or empty text clears it."""
+
+    timezone: str | None = Field(None, examples=["Asia/Shanghai"])
+    email: str | None = None
 
 
 class Adopted(BaseModel):
@@ -60,7 +75,7 @@ class Erased(BaseModel):
 @router.get("/me")
 async def who_am_i(caller: Caller, filesystem: OwnFiles) -> Me:
     """The caller, and how this server is set up."""
-    settings = filesystem.scope.settings
+    settings, own = filesystem.scope.settings, await off_loop(filesystem.profile)
     return Me(
         user=caller.user,
         name=caller.name,
@@ -71,7 +86,17 @@ async def who_am_i(caller: Caller, filesystem: OwnFiles) -> Me:
         sign_in=has_sign_in() or servers.is_deployment(),
         locks=_locks(settings),
         mail=bool(settings.smtp_url),
+        timezone=own.get("timezone"),
+        default_timezone=await off_loop(profile.default_timezone, filesystem.scope),
+        email=own.get("email"),
     )
+
+
+@router.patch("/me")
+async def change_me(caller: Caller, filesystem: OwnFiles, given: Profile) -> Me:
+    """Sets the caller's time zone and e-mail address. Their recurring schedules follow the zone."""
+    await off_loop(_change_profile, filesystem, given)
+    return await who_am_i(caller, filesystem)
 
 
 @router.delete("/me")
@@ -116,6 +141,32 @@ async def prune_threads(caller: Caller, filesystem: OwnFiles) -> Pruned:
     for folder in gone:
         await off_loop(shutil.rmtree, folder)
     return Pruned(removed=[folder.name for folder in gone])
+
+
+def _change_profile(filesystem: Filesystem, given: Profile) -> None:
+    fields = {name: (getattr(given, name) or "").strip() or None for name in given.model_fields_set}
+    if zone := fields.get("timezone"):
+        try:
+            fields["timezone"] = zone_name(zone)
+        except ValueError as error:
+            raise Refused(422, f"{error}.", "bad_timezone") from error
+    if address := fields.get("email"):
+        fields["email"] = _one_address(address)
+    if "timezone" in fields and (schedules := filesystem.volume(Schedules)):
+        # First, so that a request that failed here can be sent again.
+        new = fields["timezone"] or profile.default_timezone(filesystem.scope)
+        schedules.follow(profile.timezone(filesystem.scope), new)
+    filesystem.update_profile(**fields)
+
+
+def _one_address(text: str) -> str:
+    try:
+        addresses = parse_addresses([text], "`email`")
+    except MailError as error:
+        raise Refused(422, str(error), "bad_email") from error
+    if len(addresses) != 1:
+        raise Refused(422, "`email` takes one address, such as li@example.com.", "bad_email")
+    return addresses[0].addr_spec
 
 
 def _locks(settings: Settings) -> Locks:

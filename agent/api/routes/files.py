@@ -15,6 +15,7 @@ from agent.api.downloads import Conditional, attachment, etag
 from agent.api.receiving import received
 from agent.api.routing import bounded, new_router, raw_body
 from agent.documents import writing
+from agent.vfs import quotes
 from agent.vfs.content import readable, text_of
 from agent.vfs.errors import BadContentError, ChangedError, IsFolderError, TooLargeError
 from agent.vfs.file import File, digest
@@ -58,6 +59,12 @@ class SavedFile(BaseModel):
         return cls(
             path=path, size=file.size, etag=etag(file.version), note=file.note, problem=file.problem, **codes
         )
+
+
+class StillQuoted(BaseModel):
+    threads: list[quotes.Quoting] = Field(
+        description="Set metadata.recall to false to take one out of recall."
+    )
 
 
 @dataclass(frozen=True)
@@ -118,15 +125,19 @@ async def put_file(request: Request, response: Response, place: At, conditions: 
     return saved
 
 
-@router.delete("/files/{path:virtual}", status_code=204)
+@router.delete("/files/{path:virtual}", status_code=204, responses={200: {"model": StillQuoted}})
 async def delete_file(
     place: At,
     conditions: Conditional,
     forget: Annotated[bool, Query(description="Also erase its history and search entries.")] = False,
-) -> None:
+    quoting: Annotated[bool, Query(description="Answer with the threads that still quote it.")] = False,
+) -> Response:
     """Deletes a file, or a folder with all that it holds."""
     delete = Filesystem.forget if forget else Filesystem.remove
+    # Afterwards there is no text left to look for.
+    found = await place.read(lambda filesystem: quotes.quoting(filesystem, place.path)) if quoting else []
     await place.change(lambda filesystem: delete(filesystem, place.path, conditions.expect))
+    return JSONResponse(StillQuoted(threads=found).model_dump()) if quoting else Response(status_code=204)
 
 
 def _look_up(

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from agent.api.access import OwnFiles
 from agent.api.routing import new_router
 from agent.search import MAX_ALSO, Note, Request
+from agent.vfs.volumes.platform.threads import PastThreads
 from agent.vfs.workers import off_loop
 
 router = new_router("Files")
@@ -19,6 +20,7 @@ class SearchHit(BaseModel):
     text: str = Field(description="Empty for a file with no text, which was found by its name.")
     score: float = Field(description="Compares only within one search.")
     modified: str | None = Field(description="When the file last changed, where its mount says.")
+    thread_id: str | None = Field(None, description="For a file of a past thread.")
 
 
 class SearchHits(BaseModel):
@@ -40,4 +42,9 @@ async def search_files(
 ) -> SearchHits:
     """The passages that fit best, best first."""
     results = await off_loop(filesystem.passages, Request(q, also, limit, offset), path or None)
-    return SearchHits.model_validate(results, from_attributes=True)
+    found = SearchHits.model_validate(results, from_attributes=True)
+    if threads := filesystem.volume(PastThreads):
+        ids = await off_loop(threads.thread_ids, [hit.path for hit in found.hits])
+        for hit in found.hits:
+            hit.thread_id = ids.get(hit.path)
+    return found

@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from agent.cli import recall
 from agent.cli.client import Client, RefusedError, thread_option, with_client
 from agent.cli.files.history import diff, log, restore
 from agent.cli.files.remote_files import Entry, Remote, virtual
@@ -95,22 +96,25 @@ def rm(client: Client, names: tuple[str, ...], recursive: bool, forget: bool, th
     A memory can be restored afterwards, unless --forget is given. Other files cannot.
     """
     remote = Remote(client, thread)
-    failed = False
+    failed, quoting = False, []
     for path in [virtual(name) for name in names]:
         try:
-            _remove(remote, path, recursive, forget)
+            quoting += _remove(remote, path, recursive, forget)
         except RefusedError as error:
             note(f"Error: {error.message}")
             failed = True
+    recall.offer(client, quoting)
     if failed:
         raise SystemExit(FAILED)
 
 
-def _remove(remote: Remote, path: str, recursive: bool, forget: bool) -> None:
+def _remove(remote: Remote, path: str, recursive: bool, forget: bool) -> list[Entry]:
+    """With `forget`, returns the threads that quote it."""
     if not recursive and remote.is_folder(path):
         raise RefusedError(f"{path} is a folder. Pass -r to delete it with all that it holds.", 400)
-    remote.change("DELETE", path, forget=forget)
+    answer = remote.change("DELETE", path, forget=forget)
     say(f"Deleted {path}{' and its history' if forget else ''}.")
+    return list(answer["threads"]) if answer else []
 
 
 @files.command()

@@ -51,7 +51,7 @@ class Remote:
         return self.client.open("GET", route("files", path), params=params | {"thread_id": self.thread})
 
     def change(self, method: str, path: str, *, forget: bool = False, **options: Any) -> Any:
-        params = {"thread_id": self.thread, "forget": forget or None}
+        params = {"thread_id": self.thread, "forget": forget or None, "quoting": forget or None}
         return self.client.call(method, route("files", path), params=params, **options)
 
     def entries(self, path: str) -> list[Entry] | None:

@@ -1,4 +1,4 @@
-"""Puts skills, memory and the date into each request: fresh, yet without disturbing its cached prefix.
+"""Puts skills and memory into each request: fresh, yet without disturbing its cached prefix.
 
 The system prompt holds them as they were when the thread last had to start afresh. Additions since then are
 notes between the messages, each kept where it was first sent. Neither is ever part of the chat.

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
 from itertools import groupby
 from typing import NotRequired
 
@@ -31,7 +30,6 @@ _TEAMS = (
 
 
 class Snapshot(TypedDict):
-    date: str
     # By virtual path: the text shown, what is said of the rest, and the version of each file shown whole.
     shown: dict[str, str]
     left_out: dict[str, str]
@@ -42,17 +40,13 @@ class Snapshot(TypedDict):
     skills: NotRequired[list[str]]
 
 
-def today() -> str:
-    return datetime.now().astimezone().strftime("%Y-%m-%d (%A, UTC%z)")
-
-
 def take(
     filesystem: Filesystem, listed_before: Sequence[str], skills_without: Collection[str] | None
 ) -> tuple[Snapshot, bool]:
     """The present state, and whether a file that was listed before has gone. None leaves all skills out."""
     mounts = filesystem.mounts.values()
     teams = [mount.line for mount in mounts if mount.team and filesystem.may_read(f"{mount.path}/any")]
-    snapshot = Snapshot(date=today(), shown={}, left_out={}, versions={}, listed=[], teams=teams, skills=[])
+    snapshot = Snapshot(shown={}, left_out={}, versions={}, listed=[], teams=teams, skills=[])
     overviews: dict[str, Overview] = {}
     any_gone = not all(map(filesystem.may_read, listed_before))
     for mount in (mount for mount in mounts if mount.prompt_files or mount.named_in_prompt):
@@ -111,8 +105,8 @@ def render(snapshot: Snapshot) -> str:
     for folder, listed in groupby(snapshot["listed"], paths.top):
         parts += [f"Other files in {folder}/, the latest only, newest first:", *listed]
     parts.append(
-        f"Today is {snapshot['date']}. A later message in <context> tags comes from the system, not the "
-        "user, and brings the date and this memory up to date. Take it in and carry on without mentioning it."
+        "A message in <context> tags comes from the system, not the user, and gives the user's time or "
+        "brings this memory up to date. Take it in and carry on without mentioning it."
     )
     return "\n".join(filter(None, parts))
 
@@ -126,7 +120,7 @@ def additions(old: Snapshot, new: Snapshot, own: Mapping[str, str]) -> list[str]
         return None
     if "skills" not in old or not {*old["skills"], *old["teams"]} <= {*new["skills"], *new["teams"]}:
         return None
-    notes = [f"Today is now {new['date']}."] if new["date"] != old["date"] else []
+    notes = []
     if teams := [line for line in new["teams"] if line not in old["teams"]]:
         notes += [_TEAMS, *teams]
     if skills := [line for line in new["skills"] if line not in old["skills"]]:

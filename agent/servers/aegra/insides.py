@@ -15,6 +15,17 @@ DATABASE = "aegra_api.core.database:db_manager"
 REDIS = "aegra_api.core.redis_manager:redis_manager"
 SETTINGS = "aegra_api.settings:settings"
 
+# A user's threads and crons, for `servers/resources/`.
+GET_STATE = "aegra_api.api.threads:get_thread_state"
+USER = "aegra_api.models.auth:User"
+SESSIONS = "aegra_api.core.orm:_get_session_maker"
+GRAPHS = "aegra_api.services.langgraph_service:get_langgraph_service"
+CRONS = "aegra_api.services.cron_service:CronService"
+NEW_CRON = "aegra_api.models.crons:CronCreate"
+CRON_UPDATE = "aegra_api.models.crons:CronUpdate"
+FIRE_CRON = "aegra_api.services.cron_scheduler:CronScheduler._fire_cron"
+CREATE_CRON_RUN = "aegra_api.services.cron_scheduler:_prepare_run"
+
 # Not called from here, but this folder counts on what they do.
 RELIED_ON = (
     "aegra_api.services.run_preparation:_prepare_run",
@@ -24,6 +35,8 @@ RELIED_ON = (
     "aegra_api.api.threads:delete_thread",
     "aegra_api.core.database:DatabaseManager",
     "aegra_api.core.orm:Run",
+    "aegra_api.core.orm:Thread",
+    "aegra_api.core.orm:Cron",
     "psycopg_pool.pool_async:AsyncConnectionPool._check_connection",
 )
 

@@ -37,6 +37,10 @@ ANSWER_ABOUT_THREADS = "langgraph_api.api.threads:ApiResponse"
 CHECKPOINTER_ADAPTER = "langgraph_api._checkpointer._adapter:_CustomCheckpointerAdapter"
 CHECKPOINTER = "langgraph_api._checkpointer._adapter:get_checkpointer"
 
+# The cloud has these two as well.
+MAIN_LOOP = "langgraph_api.asyncio:get_event_loop"
+SET_USER = "langgraph_api.utils:set_auth_ctx"
+
 TABLES = "langgraph_runtime_inmem.database:GLOBAL_STORE"
 STREAMS = "langgraph_runtime_inmem.inmem_stream:get_stream_manager"
 STREAM_MESSAGE = "langgraph_runtime_inmem.inmem_stream:Message"

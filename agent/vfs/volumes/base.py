@@ -30,6 +30,8 @@ class Volume:
     has_history = False
     # Whether its files are in the thread's `files` state.
     in_state = False
+    # Whether names begin with a date, so that a listing which is cut short should run backwards.
+    newest_first = False
 
     def __init__(self, root: str) -> None:
         self.root = root

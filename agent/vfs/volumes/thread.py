@@ -49,6 +49,9 @@ class ThreadFiles(Volume):
         is_folder = path == self.root or any(paths.within(name, path) for name in files)
         raise IsFolderError(path) if is_folder else NotFoundError(path)
 
+    def everything(self) -> dict[str, File]:
+        return {path: File.from_record(record) for path, (_, record) in self._files().items()}
+
     def change(self, path: str, make: Make, operation: str, edit: Edit | None = None) -> File:
         files = self._files()
         if path in files:

@@ -87,7 +87,7 @@ def test_the_prefix_survives_more_new_files_than_the_listing_holds(assistant):
 def test_the_threads_own_addition_keeps_the_prefix_and_needs_no_note(assistant):
     assistant.use("edit_file", file_path=FACTS, old_string="user\n", new_string="user\n- 林晓雯\n")
     first, second = assistant.fake.requests
-    assert second["messages"][:2] == first["messages"] and second["messages"][-1]["role"] == "tool"
+    assert second["messages"][:3] == first["messages"] and second["messages"][-1]["role"] == "tool"
 
 
 @only("in-memory", "disk")
@@ -116,13 +116,6 @@ def test_memory_that_the_stock_backend_left_is_adopted_at_the_first_turn(start):
     assistant.fs.scope.store.put(("users", "local", "memories"), "/old/notes.md", {"content": "x"})
     assistant.say("hello")
     assert "/memories/old/notes.md" in assistant.request[0]
-
-
-def test_a_new_day_arrives_without_breaking_the_prefix(assistant, monkeypatch):
-    assistant.say("hello")
-    assert recall.today() in assistant.request[0]
-    monkeypatch.setattr(recall, "today", lambda: "2031-02-03")
-    assert turn(assistant)[0] and "2031-02-03" in assistant.request[-2]
 
 
 def test_past_the_budget_the_model_is_told_what_is_left_out(assistant):

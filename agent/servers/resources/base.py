@@ -1,0 +1,98 @@
+"""What each server's adapter provides."""
+
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Coroutine, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple, TypeVar
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+_PATIENCE_SECONDS = 60
+
+
+class ServerError(Exception):
+    """The server did not do what it was asked."""
+
+
+class Thread(NamedTuple):
+    id: str
+    created_at: str
+    # When its messages or files last changed.
+    changed_at: str
+    is_busy: bool
+    metadata: Mapping[str, Any]
+    # When anything about it did.
+    updated_at: str
+
+
+@dataclass(frozen=True)
+class NewCron:
+    assistant_id: str
+    expression: str
+    timezone: str
+    input: Json
+    context: Json
+    # The cron has it, and so does each thread that it starts.
+    metadata: Json
+    # For a cron that fires a single time.
+    once_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Cron:
+    id: str
+    expression: str
+    timezone: str | None
+    input: Any
+    metadata: Mapping[str, Any]
+    created_at: datetime
+    # None while it is switched off.
+    next_at: datetime | None
+
+
+class Resources(ABC):
+    """One user's. Run its coroutines through `wait`."""
+
+    @abstractmethod
+    async def threads(self) -> Mapping[str, Thread]:
+        """All of them, by id, as they are at this moment."""
+
+    @abstractmethod
+    async def values(self, thread_ids: Sequence[str]) -> dict[str, Json]:
+        """The state of a few of those threads, as JSON. One that cannot be read is left out."""
+
+    @abstractmethod
+    async def crons(self) -> list[Cron]: ...
+
+    @abstractmethod
+    async def add_cron(self, cron: NewCron) -> str:
+        """Returns its id. It first fires at its time, and the threads that it starts are kept."""
+
+    @abstractmethod
+    async def set_timezone(self, cron_id: str, timezone: str) -> None: ...
+
+    @abstractmethod
+    async def delete_cron(self, cron_id: str) -> None:
+        """Does nothing if it has gone."""
+
+    @abstractmethod
+    def loop(self) -> asyncio.AbstractEventLoop:
+        """The one that the server's connections belong to."""
+
+    def wait(self, call: Coroutine[Any, Any, T]) -> T:
+        """Blocks, so it is for worker threads only."""
+        try:
+            patient = asyncio.wait_for(call, _PATIENCE_SECONDS)
+            # The second limit ends a wait that was wrongly begun on the loop itself.
+            return asyncio.run_coroutine_threadsafe(patient, self.loop()).result(_PATIENCE_SECONDS + 5)
+        except Exception as error:
+            logger.warning("The server failed a call for a user's threads or crons.", exc_info=True)
+            # The text of other errors may quote a database's address.
+            refusal = getattr(error, "detail", None) or getattr(error, "message", None)
+            raise ServerError(refusal or type(error).__name__) from error

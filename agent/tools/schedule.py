@@ -1,0 +1,71 @@
+"""Has the assistant do a task later, once or regularly."""
+
+from collections.abc import Callable
+
+from langchain_core.messages import HumanMessage
+from langchain_core.tools import ToolException
+from langgraph.config import get_config
+
+from agent import clock, context, limits
+from agent.text import unstorable
+from agent.tools.declaration import Arguments, Pause, Setup, Tool
+from agent.vfs import profile
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.volumes.platform.schedules import Schedules
+from agent.when import When, parse
+
+_READ_STATE = "__pregel_read"  # how a node reads a channel that it was not handed
+
+
+def _make(setup: Setup) -> Callable[..., str]:
+    def schedule(task: str, when: str) -> str:
+        schedules, text, times = _checked(setup.filesystem, {"task": task, "when": when})
+        # The assistant's own context applies by itself; a run's narrowing of it must not be lost.
+        kept = context.current().model_dump(include={"without", "timezone"}, exclude_none=True)
+        path = schedules.add(text, times, kept)
+        return f"Scheduled {times}. Each run starts a new thread. Deleting {path} cancels it."
+
+    return schedule
+
+
+def _checked(filesystem: Filesystem, arguments: Arguments) -> tuple[Schedules, str, When]:
+    if _is_scheduled_run():
+        raise ToolException("A scheduled run cannot make schedules. Say what you would have scheduled.")
+    if not (task := arguments["task"].strip()):
+        raise ToolException("`task` is empty. Say what is to be done.")
+    if len(task) > limits.TASK_CHARS:
+        raise ToolException(f"`task` can have {limits.TASK_CHARS:,} characters. Put the detail in a memory.")
+    if fault := unstorable(task):
+        raise ToolException(f"`task` holds {fault}, which cannot be stored.")
+    if (schedules := filesystem.volume(Schedules)) is None:
+        raise ToolException("This deployment has no schedules.")
+    try:
+        when = parse(arguments["when"], profile.run_timezone(filesystem.scope))
+    except ValueError as error:
+        raise ToolException(str(error)) from error
+    schedules.check(task, when)
+    return schedules, task, when
+
+
+def _is_scheduled_run() -> bool:
+    """By the turn's message, not the run's config: that would also bar the user who answers in its thread."""
+    messages = get_config()["configurable"][_READ_STATE]("messages", False)
+    asked = next((message for message in reversed(messages) if isinstance(message, HumanMessage)), None)
+    return asked is not None and bool(asked.additional_kwargs.get(clock.SCHEDULE))
+
+
+def _describe(filesystem: Filesystem, arguments: Arguments) -> str:
+    _, task, when = _checked(filesystem, arguments)
+    return f"Run this task unattended, {when}?\n\n{task}"
+
+
+TOOL = Tool(
+    name="schedule",
+    description=(
+        "Run `task` later in a new thread, which cannot see this one. `when`, in the user's zone: "
+        '"2030-01-31 09:00", or cron such as "0 17 * * 5" (at most hourly). The user approves first.'
+    ),
+    make=_make,
+    pause=Pause(_describe, check=_checked),
+    for_subagents=False,
+)

@@ -1,0 +1,63 @@
+"""Which past conversations still have what a file said."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agent.prompts import FIRST_MEMORY
+from agent.vfs import content, paths
+from agent.vfs.errors import FileError
+from agent.vfs.filesystem import Filesystem
+from agent.vfs.volumes.platform.threads import PastThreads
+
+# A shorter line, of under twelve letters or four Chinese characters, is in many threads by chance.
+_SHORTEST_BYTES = 12
+_MOST_LINES = 300
+_MOST_TEXTS = 100
+_AROUND_WORDS = re.compile(r"^(?:\d+[.)] |[\W_])+|[\W_]$")
+
+
+@dataclass(frozen=True)
+class Quoting:
+    thread_id: str
+    title: str
+    path: str
+
+
+def quoting(filesystem: Filesystem, path: str) -> list[Quoting]:
+    """The threads in recall that used the file or folder, or have one of its lines. Newest first."""
+    if (threads := filesystem.volume(PastThreads)) is None or not (outlines := threads.outlines()):
+        return []
+    found = {folder for folder, each in outlines.items() if any(paths.within(p, path) for p in each.touched)}
+    if lines := _lines(filesystem, path):
+        for name, file in threads.load_many(entry.path for entry in threads.walk(threads.root)):
+            text = content.readable(name, file).text.casefold()
+            if any(line in text for line in lines):
+                found.add(paths.ancestors(name)[1])
+    named = sorted(found & outlines.keys(), key=lambda folder: outlines[folder].changed_at, reverse=True)
+    return [Quoting(outlines[folder].thread.id, outlines[folder].title, folder) for folder in named]
+
+
+def _lines(filesystem: Filesystem, path: str) -> list[str]:
+    lines: dict[str, None] = {}
+    for _, text in zip(range(_MOST_TEXTS), _texts(filesystem, path), strict=False):
+        for line in text.splitlines():
+            words = _AROUND_WORDS.sub("", line.strip()[:200]).casefold()
+            is_telling = len(words.encode("utf-8", "replace")) >= _SHORTEST_BYTES and line[0] != "#"
+            if is_telling and line not in FIRST_MEMORY:
+                lines[words] = None
+                if len(lines) == _MOST_LINES:
+                    return [*lines]
+    return [*lines]
+
+
+def _texts(filesystem: Filesystem, path: str) -> Iterator[str]:
+    """What is there, then what the history holds."""
+    names = [entry.path for entry in filesystem.walk(path)]
+    yield from (file.text for _, file in filesystem.load_many(names))
+    with suppress(FileError):
+        for name in dict.fromkeys([*names, *filesystem.deleted(path)] or [path]):
+            for revision in filesystem.history(name):
+                if revision.version:
+                    yield content.readable(name, filesystem.revision(name, revision.id)).text

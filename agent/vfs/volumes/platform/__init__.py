@@ -1,0 +1,1 @@
+"""Volumes that show what the server keeps for a user: threads and crons. They store nothing themselves."""

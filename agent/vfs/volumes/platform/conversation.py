@@ -1,0 +1,102 @@
+"""One thread's state as a folder: `chat.md` and the thread's drafts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from agent import clock
+from agent.servers.resources import Thread
+from agent.text import unix_newlines
+from agent.vfs.file import Entry, File
+from agent.vfs.volumes.platform import names
+from agent.vfs.volumes.thread import ThreadFiles
+
+CHAT = "/chat.md"
+
+Message = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What a listing needs. Paths here and below start at the thread's folder."""
+
+    thread: Thread
+    zone: str
+    name: str
+    title: str
+    changed_at: str
+    entries: Sequence[Entry]
+    # The paths that its tool calls named.
+    touched: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Conversation:
+    outline: Outline
+    files: Mapping[str, File]
+
+    @property
+    def size(self) -> int:
+        return 1000 + sum(3 * entry.size for entry in self.outline.entries)
+
+
+def conversation(thread: Thread, values: Mapping[str, Any], zone: str, drafts: str) -> Conversation:
+    """`drafts` is the folder of the thread's files that is shown."""
+    listed, state = values.get("messages"), values.get("files")
+    messages = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    began, changed = map(datetime.fromisoformat, (thread.created_at, thread.changed_at))
+    changed_at, local = changed.astimezone(UTC).isoformat(), ZoneInfo(zone)
+    title = _title(thread.metadata, messages)
+
+    volume = ThreadFiles(drafts, state if isinstance(state, dict) else {})
+    files = volume.everything()
+    times = {entry.path: entry.modified_at for entry in volume.walk(drafts)}
+    if lines := list(_lines(_ended(messages) if thread.is_busy else messages, local)):
+        heading = f"# {title or 'Untitled'}\nBegan {began.astimezone(local):%Y-%m-%d %H:%M}, {zone}."
+        files[CHAT] = File(unix_newlines("\n\n".join([heading, *lines])) + "\n")
+
+    entries = [
+        Entry(path, False, file.size, times.get(path) or changed_at, file.version)
+        for path, file in files.items()
+    ]
+    name = f"{changed.astimezone(local):%Y-%m-%d}-{names.name(title, thread.id)}"
+    return Conversation(Outline(thread, zone, name, title, changed_at, entries, _touched(messages)), files)
+
+
+def _title(metadata: Mapping[str, Any], messages: Sequence[Message]) -> str:
+    given = (names.text_in(metadata.get(key)) for key in ("title", "thread_name"))
+    asked = (names.text_in(each.get("content")) for each in messages if each.get("type") == "human")
+    return names.title_from(next(filter(None, given), "") or next(filter(None, asked), ""))
+
+
+def _ended(messages: Sequence[Message]) -> Sequence[Message]:
+    """Without the turn that is going on."""
+    if messages and messages[-1].get("type") == "ai" and not messages[-1].get("tool_calls"):
+        return messages
+    asked = [place for place, message in enumerate(messages) if message.get("type") == "human"]
+    return messages[: max(asked, default=0)]
+
+
+def _lines(messages: Sequence[Message], zone: ZoneInfo) -> Iterator[str]:
+    """Speaker and time share a line with the words, since search ranks lines."""
+    for message, following in zip(messages, [*messages[1:], {}], strict=False):
+        if message.get("type") == "ai":
+            speaker, at = "Assistant", clock.time_in(message.get("response_metadata"), clock.ANSWERED_AT)
+        elif message.get("type") == "human":
+            is_scheduled = (message.get("additional_kwargs") or {}).get(clock.SCHEDULE)
+            speaker = "Schedule" if is_scheduled else "User"
+            at = clock.time_in(following.get("response_metadata"), clock.ASKED_AT)
+        else:
+            continue
+        if text := names.text_in(message.get("content")):
+            when = f" ({at.astimezone(zone):%Y-%m-%d %H:%M})" if at else ""
+            # Indented, so that no line of a message passes for another speaker's.
+            yield f"{speaker}{when}: " + "\n".join(f"  {line}".rstrip() for line in text.splitlines())[2:]
+
+
+def _touched(messages: Sequence[Message]) -> frozenset[str]:
+    calls = (call for message in messages for call in message.get("tool_calls") or ())
+    values = (value for call in calls for value in (call.get("args") or {}).values())
+    return frozenset(v for v in values if isinstance(v, str) and v.startswith("/") and len(v) < 1024)

@@ -1,0 +1,76 @@
+"""A user's threads that are in recall, as the server has them at this moment.
+
+Nothing is copied to the store, so a turn costs nothing here and a deleted thread leaves nothing behind. A
+process remembers what it has read, and uses that only for a thread that the server lists as unchanged.
+"""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from cachetools import LRUCache
+
+from agent import limits
+from agent.servers.resources import Resources, Thread
+from agent.vfs.storage.records import batches
+from agent.vfs.volumes.platform.conversation import Conversation, Outline, conversation
+
+_AT_ONCE = 20
+
+_LOCK = threading.Lock()
+# By user, then by thread.
+_OUTLINES: LRUCache[str, dict[str, Outline]] = LRUCache(100_000, lambda outlines: len(outlines) + 1)
+_CONTENTS: LRUCache[tuple[str, str], Conversation] = LRUCache(48 * limits.MB, lambda each: each.size)
+
+
+class Conversations:
+    """Good for one operation. Raises `ServerError`."""
+
+    def __init__(self, resources: Resources, user: str, zone: str, drafts: str) -> None:
+        self._resources, self._user, self._zone, self._drafts = resources, user, zone, drafts
+        listed = resources.wait(resources.threads()).values()
+        self.threads = {t.id: t for t in listed if t.metadata.get("recall") not in (False, "false")}
+        with _LOCK:
+            self._outlines = _OUTLINES.get(user, {})
+            for gone in self._outlines.keys() - self.threads.keys():
+                del self._outlines[gone]
+                _CONTENTS.pop((user, gone), None)
+
+    def outlines(self, threads: Iterable[Thread]) -> list[Outline]:
+        found, stale = [], []
+        for thread in threads:
+            if (outline := self._outlines.get(thread.id)) and self._is_current(outline, thread):
+                found.append(outline)
+            else:
+                stale.append(thread)
+        return found + [each.outline for each in self.contents(stale)]
+
+    def contents(self, threads: Iterable[Thread]) -> Iterator[Conversation]:
+        for batch in batches(threads, _AT_ONCE):
+            with _LOCK:
+                kept = [(thread, _CONTENTS.get((self._user, thread.id))) for thread in batch]
+            ready = {t.id: each for t, each in kept if each and self._is_current(each.outline, t)}
+            if missing := [thread.id for thread in batch if thread.id not in ready]:
+                for thread_id, values in self._resources.wait(self._resources.values(missing)).items():
+                    ready[thread_id] = conversation(self.threads[thread_id], values, self._zone, self._drafts)
+            self._keep(ready)
+            yield from ready.values()
+
+    def _is_current(self, outline: Outline, thread: Thread) -> bool:
+        return outline.thread == thread and outline.zone == self._zone
+
+    def _keep(self, read: dict[str, Conversation]) -> None:
+        with _LOCK:
+            for thread_id, each in read.items():
+                self._outlines[thread_id] = each.outline
+                with suppress(ValueError):  # larger than the whole cache
+                    _CONTENTS[self._user, thread_id] = each
+            with suppress(ValueError):
+                _OUTLINES[self._user] = self._outlines
+
+
+def drop(user: str) -> None:
+    with _LOCK:
+        _OUTLINES.pop(user, None)
+        for key in [key for key in _CONTENTS if key[0] == user]:
+            del _CONTENTS[key]

@@ -1,0 +1,117 @@
+"""Past conversations: a read-only folder for each of the user's threads."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+from agent.servers.resources import ServerError, Thread, resources_of
+from agent.vfs import paths, profile
+from agent.vfs.errors import IsFolderError, NotFoundError, UnavailableError
+from agent.vfs.file import Entry, File
+from agent.vfs.scope import Scope
+from agent.vfs.volumes.base import Volume
+from agent.vfs.volumes.folder import Folder
+from agent.vfs.volumes.platform import conversations, names
+from agent.vfs.volumes.platform.conversation import Outline
+from agent.vfs.volumes.platform.conversations import Conversations
+
+_tag = lru_cache(maxsize=100_000)(names.tag)
+
+
+class PastThreads(Volume):
+    """A folder is found by the tag that ends its name, so a path outlives a new title or a later turn."""
+
+    newest_first = True
+
+    def __init__(self, root: str, scope: Scope, drafts: str, on_disk: Callable[[str], Path] | None) -> None:
+        """`on_disk` gives the real folder of a thread's `drafts`, where those are not in its state."""
+        super().__init__(root)
+        self._scope, self._drafts, self._on_disk = scope, drafts, on_disk
+
+    def outlines(self) -> dict[str, Outline]:
+        """By the folder's path."""
+        with self._reading() as shelf:
+            found = shelf.outlines(shelf.threads.values()) if shelf else []
+        return {f"{self.root}/{outline.name}": outline for outline in found}
+
+    def thread_ids(self, wanted: Iterable[str]) -> dict[str, str]:
+        """By path, for those of `wanted` that lie in a thread's folder."""
+        if not (inside := [path for path in wanted if paths.within(path, self.root)]):
+            return {}
+        with self._reading() as shelf:
+            tagged = _by_tag(shelf)
+        return {path: thread.id for path in inside if (thread := tagged.get(self._split(path)[1]))}
+
+    def entries(self, folder: str) -> list[Entry]:
+        if folder != self.root:
+            return super().entries(folder)
+        return [
+            Entry(path, True, 0, outline.changed_at)
+            for path, outline in self.outlines().items()
+            if outline.entries or self._files(path, outline)
+        ]
+
+    def walk(self, path: str) -> list[Entry]:
+        if path == self.root:
+            return [entry for pair in self.outlines().items() for entry in self._files(*pair)]
+        folder, tag = self._split(path)
+        with self._reading() as shelf:
+            thread = _by_tag(shelf).get(tag)
+            found = shelf.outlines([thread]) if shelf and thread else []
+        return [e for outline in found for e in self._files(folder, outline) if paths.within(e.path, path)]
+
+    def load(self, path: str) -> File:
+        for _, file in self.load_many([path]):
+            return file
+        raise IsFolderError(path) if path == self.root or self.walk(path) else NotFoundError(path)
+
+    def load_many(self, wanted: Iterable[str]) -> Iterator[tuple[str, File]]:
+        asked: dict[str, list[str]] = {}
+        for path in wanted:
+            asked.setdefault(self._split(path)[1], []).append(path)
+        if not asked:
+            return
+        with self._reading() as shelf:
+            tagged = _by_tag(shelf)
+            for each in shelf.contents(tagged[tag] for tag in asked if tag in tagged) if shelf else ():
+                for path in asked[_tag(each.outline.thread.id)]:
+                    folder, _ = self._split(path)
+                    disk = self._disk(folder, each.outline.thread)
+                    if disk and paths.within(path, disk.root):
+                        yield from disk.load_many([path])
+                    elif file := each.files.get(paths.below(folder, path)):
+                        yield path, file
+
+    def erase(self) -> None:
+        conversations.drop(self._scope.user)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Conversations | None]:
+        """None where there is no server to ask."""
+        user = self._scope.user
+        try:
+            server = resources_of(user)
+            yield Conversations(server, user, profile.timezone(self._scope), self._drafts) if server else None
+        except ServerError as error:
+            raise UnavailableError(self.root, f"cannot be read now ({error}). Try again.") from error
+
+    def _files(self, folder: str, outline: Outline) -> list[Entry]:
+        disk = self._disk(folder, outline.thread)
+        listed = [Entry(folder + path, *rest) for path, *rest in outline.entries]  # type: ignore[arg-type]
+        if disk is None:
+            return listed
+        return [entry for entry in listed if not paths.within(entry.path, disk.root)] + disk.walk(disk.root)
+
+    def _disk(self, folder: str, thread: Thread) -> Folder | None:
+        on_disk = self._on_disk
+        return None if on_disk is None else Folder(folder + self._drafts, lambda: on_disk(thread.id))
+
+    def _split(self, path: str) -> tuple[str, str]:
+        """The thread's folder, as `path` spells it, and its tag."""
+        folder = paths.join(self.root, paths.top(paths.below(self.root, path)))
+        return folder, folder.rpartition("-")[2]
+
+
+def _by_tag(shelf: Conversations | None) -> dict[str, Thread]:
+    return {_tag(thread.id): thread for thread in shelf.threads.values()} if shelf else {}

@@ -1,0 +1,62 @@
+"""When a schedule fires: a cron expression, or a date and time, in a user's zone."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from croniter import CroniterError, croniter
+
+from agent import clock
+
+_FORMS = 'Give a cron expression of five fields, such as "0 17 * * 5", or a time such as "2030-01-31 09:00".'
+_DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*")
+# Time for the server to save it. A cron that has missed its minute waits a year.
+_SOONEST = timedelta(seconds=2)
+
+
+@dataclass(frozen=True)
+class When:
+    expression: str
+    zone: str
+    once_at: datetime | None = None
+
+    @property
+    def cron_zone(self) -> str:
+        """A single time is kept in UTC, where no hour comes twice."""
+        return "UTC" if self.once_at else self.zone
+
+    def upcoming(self, count: int) -> list[datetime]:
+        times = croniter(self.expression, clock.now().astimezone(ZoneInfo(self.cron_zone)))
+        return [times.get_next(datetime) for _ in range(1 if self.once_at else count)]
+
+    def __str__(self) -> str:
+        times = "; ".join(clock.spelled(moment, self.zone) for moment in self.upcoming(3))
+        return f"once, on {times}, {self.zone}" if self.once_at else f"on {times}; and so on, {self.zone}"
+
+
+def parse(given: str, zone: str) -> When:
+    """Raises `ValueError` with the cause."""
+    text = " ".join(unicodedata.normalize("NFKC", given[:200]).split())
+    try:
+        if _DATE_AND_TIME.fullmatch(text):
+            moment = datetime.fromisoformat(text)
+            at = (moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))).astimezone(UTC)
+            at += timedelta(seconds=-at.timestamp() % 60)
+            when = When(f"{at.minute} {at.hour} {at.day} {at.month} *", zone, at)
+        elif len(text.split()) == 5 and len(given) <= 200 and not re.search(r"\b[RH]\b", text, re.IGNORECASE):
+            when = When(text, zone)
+        else:
+            raise ValueError
+        [first] = when.upcoming(1)
+    except (CroniterError, ValueError, OverflowError):
+        raise ValueError(f"{text[:80]!r} names no time that will come. {_FORMS}") from None
+    if when.once_at is None:
+        if not text.split()[0].isdecimal():
+            raise ValueError("A schedule runs at most once an hour. Give one minute in the first field.")
+    elif when.once_at < clock.now() + _SOONEST:
+        raise ValueError(f"{text} has passed: it is {clock.spelled(clock.now(), zone)} in {zone}.")
+    elif first != when.once_at:
+        raise ValueError(f"{text} is too far off. A single run can be at most a year ahead.")
+    return when
