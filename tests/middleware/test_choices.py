@@ -16,7 +16,7 @@ def test_a_context_chooses_role_model_and_thinking_for_its_own_run_only(start):
     first, second, plain = assistant.fake.requests
     assert (first["model"], first["thinking"]) == (PRO, {"type": "disabled"})
     assert first["messages"][0]["content"].startswith("你是法务。\n\n## Files")
-    assert (second["tools"], second["messages"][:2]) == (first["tools"], first["messages"])
+    assert (second["tools"], second["messages"][:3]) == (first["tools"], first["messages"])
     assert plain["model"] == "deepseek-flash" and "thinking" not in plain
     assert plain["messages"][0]["content"].startswith("You are an assistant")
 
