@@ -10,6 +10,7 @@ from langchain_core.messages import SystemMessage
 
 from agent import prompts
 from agent.middleware.choices import not_naming
+from agent.middleware.model.clock import Clock
 from agent.middleware.model.prompt import Context
 from agent.middleware.model.schemas import Schemas
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request
@@ -44,6 +45,7 @@ def build_middleware(backend: BackendProtocol | None = None) -> list[AgentMiddle
         Repair(filesystem, {}),
         FileTools(filesystem),
         Context(filesystem, skills=False),
+        Clock(filesystem.scope),
         Schemas({}, declared),
     ]
 
