@@ -18,7 +18,7 @@ FLAT = 1.25  # the most that counts as "the same"
 _FOLDER = "/memories/topic-1/"
 _READ, _EDITED, _DELETED = 11, 12, 13
 # Two of words that nearly every file has, and two with a rarer word.
-_QUESTIONS = ("When was the travel budget approved?", "供应商的付款截止", "item500 合同", "item9000 invoice")
+QUESTIONS = ("When was the travel budget approved?", "供应商的付款截止", "item500 合同", "item9000 invoice")
 
 
 class User:
@@ -28,7 +28,7 @@ class User:
         self._stack, self._files = stack, files
         self._backend = stacks.backend(stack, store)
         self._tools = stacks.graph(stack, store).nodes["tools"].bound.tools_by_name
-        self._questions = cycle(_QUESTIONS)
+        self._questions = cycle(QUESTIONS)
         self._statuses = cycle([("Status: open", "Status: done"), ("Status: done", "Status: open")])
         self._deleted = False
         succeeded(self._backend.write(path_of(_EDITED), text_of(_EDITED)))
@@ -132,7 +132,7 @@ def _seconds(users, operation, **rounds):
     if operation in (User.search, User.search_after_edit):
         # The mean over the questions, since a median would hide the slowest of them.
         def ours():
-            return sum(users[OURS].sample(operation) for _ in _QUESTIONS) / len(_QUESTIONS)
+            return sum(users[OURS].sample(operation) for _ in QUESTIONS) / len(QUESTIONS)
 
         return interleaved({STOCK: partial(users[STOCK].sample, operation), OURS: ours}, **rounds)
     return interleaved({name: partial(one.sample, operation) for name, one in users.items()}, **rounds)
