@@ -25,4 +25,6 @@ def report(shelves):
     with storage.user(OURS, shelves.url(OURS, FILES), FILES) as user:
         seconds = measure(user)
     row = [f"At {FILES:,} files", *map(tables.ms, seconds), *tables.costs(*seconds, at_most=2)]
-    tables.show("The first search after one edit:", ["", "Warm", "After an edit", "Ratio", "Target", "Result"], [row])
+    tables.show(
+        "The first search after one edit:", ["", "Warm", "After an edit", "Ratio", "Target", "Result"], [row]
+    )

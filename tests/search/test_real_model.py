@@ -11,9 +11,13 @@ pytestmark = pytest.mark.slow
 
 FILES = {
     "/memories/me.md": "工号 QH0417，座位在 12 楼东区\n女儿上二年级\n对花生过敏\n护照 2028 年 5 月到期",
-    "/uploads/policy.txt": "Visitors wear a red badge.\nReport a stolen laptop within 2 hours.\nPay arrives on the 10th.",
+    "/uploads/policy.txt": "Visitors wear a red badge.\nReport a stolen laptop within 2 hours.",
 }
-ANSWERS = {"What am I allergic to?": "对花生过敏", "电脑被偷了怎么办": "Report a stolen laptop", "QH0417": "工号"}
+ANSWERS = {
+    "What am I allergic to?": "对花生过敏",
+    "电脑被偷了怎么办": "Report a stolen laptop",
+    "QH0417": "工号",
+}
 
 
 def search(http, question):

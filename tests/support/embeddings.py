@@ -25,7 +25,7 @@ class EmbeddingService:
     """Like the services that copy OpenAI's API, it takes text and not token ids."""
 
     def __init__(self, model):
-        self.model, self.status, self.keys = model, 200, set()
+        self.model, self.status, self.keys, self.texts = model, 200, set(), []
 
     def __enter__(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -54,6 +54,7 @@ class _Handler(BaseHTTPRequestHandler):
         status = service.status if all(isinstance(text, str) for text in texts) else 400
         answer = {"error": {"message": f"Refused {self.headers['Authorization']}"}}
         if status == 200:
+            service.texts += texts
             vectors = service.model.embed_documents(texts)
             answer = {"data": [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]}
         self.send_response(status)
