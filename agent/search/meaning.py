@@ -14,6 +14,7 @@ from agent.search.corpus import Source, VectorStore
 from agent.search.embedding import Embedder, EmbeddingError, in_background
 from agent.search.freshness import LiveIndex
 from agent.search.results import Note
+from agent.search.vector_table import FileChunks
 
 if TYPE_CHECKING:
     from agent.search.vectors import Rows
@@ -66,30 +67,29 @@ class Filler:
             has_lost_files, self._live.has_lost_files = self._live.has_lost_files, False
         if store is not None and has_lost_files:
             store.tidy()
-        if not files:
-            return False
+        if files:
+            self._fill(files, store, embedder, rows)
+        return bool(files)
+
+    def _fill(
+        self, files: Sequence[FileChunks], store: VectorStore | None, embedder: Embedder, rows: "Rows"
+    ) -> None:
         lines = {chunk: _lines(body) for file in files for chunk, body in file.chunks.items()}
-        stored = store.load([file.path for file in files]) if store is not None else {}
+        own = {f.path: dict.fromkeys(line for c in f.chunks for line in lines[c] if line) for f in files}
+        stored = store.load(list(own)) if store is not None else {}
         found = dict(rows.by_digest(part for parts in stored.values() for part in parts))
-        digests = {line: rows.digest(line) for chunk in lines.values() for line in chunk if line}
+        digests = {line: rows.digest(line) for each in own.values() for line in each}
         known = {line: found[digest] for line, digest in digests.items() if digest in found}
         try:
             self._embed([line for line in digests if line not in known], embedder, rows, known)
         finally:
-            # What was paid for is kept, even if the service then failed.
-            own = {f.path: [line for chunk in f.chunks for line in lines[chunk] if line] for f in files}
-            if store is not None and not self._live.dropped:
-                kept = {
-                    path: [known[line] for line in dict.fromkeys(own[path]) if line in known] for path in own
-                }
-                _save(store, stored, {path: rows.parts(kept[path]) for path in kept})
+            # What was paid for is kept, even if the service then failed, and used even if the store fails.
             with self._live.locked() as index:
                 for file in files:
-                    packed = {
-                        c: b"".join(known.get(line, rows.blank) for line in lines[c]) for c in file.chunks
-                    }
-                    index.vectors.put(file, packed, complete=all(line in known for line in own[file.path]))
-        return True
+                    packed = {c: rows.join(map(known.get, lines[c])) for c in file.chunks}
+                    index.vectors.put(file, packed, complete=own[file.path].keys() <= known.keys())
+            if store is not None and not self._live.dropped:
+                _save(store, stored, {path: rows.parts(map(known.get, own[path])) for path in own})
 
     def _embed(self, lines: list[str], embedder: Embedder, rows: "Rows", known: dict[str, bytes]) -> None:
         for at in range(0, len(lines), REQUEST_LINES):
@@ -119,6 +119,8 @@ def meaning_of(
     ):
         done, _ = wait(jobs, max(0, deadline - time.monotonic()))
         failure = next(filter(None, (job.exception() for job in done)), None)
+        if failure and not isinstance(failure, EmbeddingError):
+            logger.error("Vectors could not be made or kept", exc_info=failure)
         if failure or time.monotonic() >= deadline:
             if not (count := sum(filler.waiting(rows) for _, filler, _ in fillers)):
                 break
@@ -130,8 +132,6 @@ def _incomplete(count: int, failure: BaseException | None) -> Note:
     which = "1 file was" if count == 1 else f"{count:,} files were"
     if failure is None:
         return Note("embeddings_pending", f"Embedding is still under way, so {which} matched by words only.")
-    if not isinstance(failure, EmbeddingError):
-        logger.error("Vectors could not be made or kept", exc_info=failure)
     cause = failure if isinstance(failure, EmbeddingError) else type(failure).__name__
     return Note("embeddings_unavailable", f"Embedding failed ({cause}), so {which} matched by words only.")
 

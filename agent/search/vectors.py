@@ -33,9 +33,13 @@ class Rows:
             for at in range(0, len(part) - size + 1, size):
                 yield part[at : at + _DIGEST], part[at : at + size]
 
-    def parts(self, rows: Sequence[bytes]) -> list[bytes]:
+    def join(self, rows: Iterable[bytes | None]) -> bytes:
+        """A line that has no vector keeps its place."""
+        return b"".join(row or self.blank for row in rows)
+
+    def parts(self, given: Iterable[bytes | None]) -> list[bytes]:
         """Small enough for any store, and so that lines added to a long file rewrite only its last part."""
-        count = _PART_BYTES // len(self.blank)
+        rows, count = list(filter(None, given)), _PART_BYTES // len(self.blank)
         return [b"".join(rows[at : at + count]) for at in range(0, len(rows), count)]
 
     def compare(

@@ -146,6 +146,13 @@ def test_text_that_the_service_refuses_holds_up_no_other_file():
     assert (last.note.code, "1 file was" in last.note.detail) == ("embeddings_unavailable", True)
 
 
+def test_a_store_that_fails_does_not_make_each_search_pay_again():
+    shelf = Shelf()
+    shelf.kept.save = None
+    assert [shelf.best(), shelf.best()] == ["对花生过敏"] * 2
+    assert len(shelf.model.embedded) == 4
+
+
 def test_a_service_that_hangs_is_given_up_and_then_rested(monkeypatch):
     asked, go = [], threading.Event()
     shelf = Shelf()
