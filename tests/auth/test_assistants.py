@@ -6,10 +6,20 @@ from click.testing import CliRunner
 from agent.cli import main
 from agent.identity import user_id
 from tests.support.deepseek_rules import text_of
-from tests.support.servers import ALICE, BOB, NAMES
+from tests.support.servers import ALICE, BOB, NAMES, serve
 from tests.support.turns import asking, read, unique, write
 
 HELLO = {"messages": [{"role": "user", "content": "hello"}]}
+GRAPH = """
+from langchain.tools import ToolRuntime
+from agent import build_agent
+
+def tier(runtime: ToolRuntime[dict]) -> str:
+    "Tells the tier."
+    return f"{runtime.context['tier']} {runtime.config['configurable']['tier']}"
+
+agent = build_agent(tools=[tier])
+"""
 
 
 @pytest.fixture
@@ -103,3 +113,13 @@ def test_erase_deletes_the_callers_assistants_only(team_on_disk):
     assert erased["assistants"] == 1 and [each["name"] for each in alice.assistants.search()] == ["agent"]
     assert bob.assistants.get(kept)["name"] == "his"
     bob.assistants.delete(kept)
+
+
+@pytest.mark.slow
+def test_other_keys_of_a_context_still_reach_tools(tmp_path):
+    (tmp_path / "graph.py").write_text(GRAPH)
+    with serve({"DEEPSHELF_MODEL": "console"}, graph=f"{tmp_path}/graph.py:agent") as server:
+        asked = {"messages": [{"role": "user", "content": "tier"}]}
+        for given in ({"context": {"tier": "gold"}}, {"config": {"configurable": {"tier": "gold"}}}):
+            state = server.client().runs.wait(None, "agent", input=asked, **given)
+            assert "gold gold" in state["messages"][-1]["content"]
