@@ -92,15 +92,13 @@ class Stack:
         # Theirs come before the inner ones, to see whole tools and to swap the model before it is called.
         outer = [*(each for each in outer if each.name not in taken), *theirs]
         brought = [tool for each in outer for tool in getattr(each, "tools", [])]
-        # Memory in the prompt would go round a rule on reading.
-        hides = any("read" in rule.operations for rule in (*self.parent_permissions, *self.permissions))
         approval = Approval(self.filesystem, self.declared, [*brought, *self.tools], interrupt_on, self.mcp)
         if approval.name in taken:
             approval.name = type(approval).__name__
         return [
             *outer,
             Refusals(),
-            *([] if hides else [Context(self.filesystem, skills=self.skills, without=self.without)]),
+            Context(self.filesystem, skills=self.skills, without=self.without, permissions=self.permissions),
             Clock(scope),
             Schemas(self.descriptions, self.declared),
             Replies(scope, settings.max_model_calls),

@@ -182,6 +182,17 @@ def test_an_interrupt_rule_pauses_for_its_paths_only(start, delegated):
     assert answer.endswith("signed")
 
 
+def test_a_rule_on_reading_takes_only_its_own_paths_out_of_the_prompt(start):
+    hidden = ["/memories/instructions.md", "/memories/hr/**", "/skills/meeting-notes/**"]
+    assistant = start(permissions=[FilesystemPermission(["read"], hidden, "deny")])
+    for path, text in {"AGENTS.md": "林晓雯", "instructions.md": "12345", "hr/layoffs.md": "x"}.items():
+        assistant.fs.write(f"/memories/{path}", text)
+    assistant.say("hello")
+    prompt = assistant.request[0]
+    assert "林晓雯" in prompt and "send-email" in prompt
+    assert not any(word in prompt for word in ("12345", "layoffs", "meeting-notes"))
+
+
 def test_a_sandboxs_shell_is_offered_only_if_asked_for(start, tmp_path):
     sandbox = LocalShellBackend(tmp_path, virtual_mode=True)
     assert start(backend=sandbox).use("execute", command="echo hello").startswith("Error")

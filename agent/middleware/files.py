@@ -18,16 +18,14 @@ from agent.middleware.tools.guard import Guard
 from agent.middleware.tools.repair import Repair
 from agent.models import ASSUMED_WINDOW
 from agent.models.console import Console
-from agent.tools import BUILT_IN, search_files, task
+from agent.tools import BUILT_IN, task
 from agent.tools.declaration import Setup
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mounts import as_filesystem
 
 # With no pause, since approval is the developer's. A change that needs one is then refused.
 _FILE_TOOLS = {
-    name: replace(tool, pause=None)
-    for name, tool in BUILT_IN.items()
-    if tool.reads or tool.changes or tool is search_files.TOOL
+    name: replace(tool, pause=None) for name, tool in BUILT_IN.items() if tool.reads or tool.changes
 }
 
 

@@ -5,9 +5,11 @@ notes between the messages, each kept where it was first sent. Neither is ever p
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import Annotated, Any, NotRequired
 
+from deepagents.middleware.filesystem import FilesystemPermission
 from langchain.agents.middleware import AgentState
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
@@ -18,6 +20,7 @@ from agent.middleware.model import recall
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, with_update
 from agent.middleware.tools.acting import noted
 from agent.tools import changes_files
+from agent.vfs.actor import acting
 from agent.vfs.filesystem import Filesystem
 
 # Past this, sending the notes costs more than one cache miss saves.
@@ -40,7 +43,15 @@ class ContextState(AgentState[Any]):
 class Context(AroundModel):
     state_schema = ContextState
 
-    def __init__(self, filesystem: Filesystem, *, skills: bool, without: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        filesystem: Filesystem,
+        *,
+        skills: bool,
+        without: Collection[str] = (),
+        permissions: Sequence[FilesystemPermission] = (),
+    ) -> None:
+        self._permissions = permissions
         self._filesystem = filesystem
         self._skills = skills
         self._without = without
@@ -65,7 +76,10 @@ class Context(AroundModel):
         self, before: SentPrompt | None, messages: Sequence[AnyMessage], without: set[str]
     ) -> SentPrompt:
         listed = before["known"]["listed"] if before else []
-        now, any_gone = recall.take(self._filesystem, listed, without if self._skills else None)
+        # The prompt must not go round a rule on reading. A subagent's actor has its parent's rules already.
+        actor = self._filesystem.scope.actor
+        with acting(replace(actor, rules=(*actor.rules, self._permissions))):
+            now, any_gone = recall.take(self._filesystem, listed, without if self._skills else None)
         if before and not any_gone and (continued := _carry_on(before, now, messages)):
             return continued
         first = messages[0].id if messages else None
