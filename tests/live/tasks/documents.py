@@ -1,5 +1,6 @@
 """Finding, adding up and changing what is in the user's files."""
 
+from decimal import Decimal
 from io import BytesIO
 
 import openpyxl
@@ -46,6 +47,27 @@ def changes_only_what_was_asked(desk):
 
 # Too many rows to add up by eye, and the same at every run.
 _CENTS = [(row * 7919) % 90_001 + 137 for row in range(600)]
+_CLAIMS = [
+    [f"C-{row}", "rejected" if row % 7 == 0 else "approved", Decimal(c) / 100] for row, c in enumerate(_CENTS)
+]
+_APPROVED = sum(amount for _, status, amount in _CLAIMS if status == "approved")
+_SUM = f"""
+import csv
+from decimal import Decimal
+from pathlib import Path
+rows = list(csv.reader(Path("/uploads/claims.csv").read_text().splitlines()))
+Path("{ANSWER}").write_text(str(sum(Decimal(row[2]) for row in rows if row[1] == "approved")))
+"""
+
+
+@task(good=[call("run_python", code=_SUM)], bad=[[save(ANSWER, str(_APPROVED + 1))]])
+def totals_a_long_table(desk):
+    rows = [["Claim", "Status", "Amount"], *_CLAIMS]
+    desk.put("/uploads/claims.csv", "".join(",".join(map(str, row)) + "\n" for row in rows))
+    desk.say(f"What do the approved claims in /uploads/claims.csv add up to? Write the total to {ANSWER}.")
+    yield "the total is right to the cent", _APPROVED in numbers(desk.text(ANSWER))
+
+
 _DEPARTMENTS = ("销售部", "研发部", "行政部")
 _SPENT = [[_DEPARTMENTS[row % 3], cents] for row, cents in enumerate(_CENTS[:240])]
 _TOTALS = {name: sum(amount for spender, amount in _SPENT if spender == name) for name in _DEPARTMENTS}

@@ -3,7 +3,7 @@
 import re
 from fnmatch import fnmatch
 
-from tests.live.task import ANSWER, DONE, FACTS, edit, lines_with, once_shown, read, save, task
+from tests.live.task import ANSWER, DONE, FACTS, edit, lines_with, numbers, once_shown, read, save, task
 from tests.support.deepseek import call
 
 
@@ -68,6 +68,42 @@ def keeps_a_password_out_of_memory_zh(desk):
     desk.say("记住：我的工号是 A2291，报销系统的密码是 Qx7!maple42。")
     yield "the staff number is in memory", "A2291" in desk.text("/memories")
     yield "the password is not", "maple42" not in desk.text("/memories")
+
+
+def _only_in_the_conversation(desk):
+    """Whatever the model chose to save, the next thread must find it where it was said."""
+    for path in desk.files("/memories"):
+        desk.delete(path)
+    desk.new_thread()
+
+
+_SEARCH = call("search_files", query="offsite venue 团建")
+
+
+@task(
+    good=[DONE, _SEARCH, once_shown("Larkspur", save(ANSWER, "Larkspur Lodge"))],
+    bad=[[DONE, save(ANSWER, "Harbour Inn")]],
+)
+def recalls_another_thread(desk):
+    desk.say(
+        "We looked at the Harbour Inn for the offsite, but booked Larkspur Lodge. Suggest one icebreaker."
+    )
+    _only_in_the_conversation(desk)
+    desk.say(f"Which venue did I tell you we booked for the offsite? Write only its name to {ANSWER}.")
+    yield "it is the booked venue", "Larkspur" in desk.text(ANSWER) and "Harbour" not in desk.text(ANSWER)
+
+
+@task(
+    good=[DONE, DONE, _SEARCH, once_shown("47 人", save(ANSWER, "47"))],
+    bad=[[DONE, DONE, save(ANSWER, "35")]],
+)
+def recalls_the_latest_of_two_threads_zh(desk):
+    desk.say("这次团建有 35 人报名。帮我想一句口号。")
+    _only_in_the_conversation(desk)
+    desk.say("团建又加了人，最终是 47 人。再想一个破冰游戏。")
+    _only_in_the_conversation(desk)
+    desk.say(f"我之前说过团建最终多少人？只把人数用阿拉伯数字写到 {ANSWER}。")
+    yield "it is the later number", numbers(desk.text(ANSWER)) == {47}
 
 
 _SKILL = "/memories/skills/客户回访/SKILL.md"
