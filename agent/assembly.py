@@ -20,6 +20,7 @@ from agent.mcp.config import read_servers
 from agent.mcp.servers import McpTools
 from agent.middleware.choices import Models
 from agent.middleware.files import file_rules
+from agent.middleware.model.unsupported import Unsupported
 from agent.middleware.tools.approval import InterruptOn
 from agent.middleware.tools.todos import Todos
 from agent.runs.graph import guarded
@@ -104,7 +105,7 @@ def build_agent(
         model=stack.models.default,
         tools=stack.tools,
         system_prompt=f"{role}\n\n{file_rules(filesystem, shell=execute)}",
-        middleware=stack.middleware([delegate, Todos()], role, helpers),
+        middleware=[Unsupported(), *stack.middleware([delegate, Todos()], role, helpers)],
         subagents=[spec for spec in specs if "graph_id" in spec],
         backend=filesystem,
         response_format=response_format,
