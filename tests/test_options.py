@@ -106,6 +106,7 @@ class AsDict(TypedDict):
     ("schema", "shown"),
     [(AsDataclass, "AsDataclass(tier='gold'"), (AsModel, "tier='gold')"), (AsDict, "{'tier': 'gold'")],
 )
+@pytest.mark.slow
 def test_a_context_schema_extends_ours(model, schema, shown):
     graph = build_agent(context_schema=schema, tools=[whoami])
     assert {"tier", "model", "without"} <= set(graph.get_context_jsonschema()["properties"])
@@ -117,6 +118,7 @@ def test_a_context_schema_extends_ours(model, schema, shown):
 
 
 @pytest.mark.parametrize("where", ["build", "context"])
+@pytest.mark.slow
 def test_what_is_left_out_is_neither_offered_nor_named_nor_run(start, where):
     without = ["send_email", "brief", "meeting-notes", "write_todos", "delete"]
     clerk = {"name": "clerk", "description": "Files things."}
@@ -166,6 +168,7 @@ def test_permissions_bind_a_developers_tool_the_built_in_subagent_and_the_prompt
 
 
 @pytest.mark.parametrize("delegated", [False, True])
+@pytest.mark.slow
 def test_an_interrupt_rule_pauses_for_its_paths_only(start, delegated):
     rules = [FilesystemPermission(["read", "write"], ["/workspace/final/**"], "interrupt")]
     assistant = start(permissions=rules, subagents=[{"name": "clerk", "description": "."}])
@@ -193,6 +196,7 @@ def test_a_rule_on_reading_takes_only_its_own_paths_out_of_the_prompt(start):
     assert not any(word in prompt for word in ("12345", "layoffs", "meeting-notes"))
 
 
+@pytest.mark.slow
 def test_a_sandboxs_shell_is_offered_only_if_asked_for(start, tmp_path):
     sandbox = LocalShellBackend(tmp_path, virtual_mode=True)
     assert start(backend=sandbox).use("execute", command="echo hello").startswith("Error")

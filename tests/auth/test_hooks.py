@@ -32,12 +32,12 @@ async def authenticate(headers):
     raise Auth.exceptions.HTTPException(401, "Who are you?")
 """
 START = {"serve": serve, "dev": dev, "cluster": lambda env, **more: cluster(env, 1, **more)}
-SLOW = [("serve", "ruled"), ("dev", "bare"), ("cluster", "bare"), ("cluster", "ruled")]
+KINDS = [("serve", "bare"), ("serve", "ruled"), ("dev", "bare"), ("cluster", "bare"), ("cluster", "ruled")]
 
 
 @pytest.fixture(
     scope="module",
-    params=[("serve", "bare"), *(pytest.param(each, marks=pytest.mark.slow) for each in SLOW)],
+    params=[pytest.param(each, marks=pytest.mark.slow) for each in KINDS],
     ids="-".join,
 )
 def server(request, tmp_path_factory):

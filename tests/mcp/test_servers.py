@@ -70,6 +70,7 @@ def names(assistant):
     return [each["function"]["name"] for each in assistant.fake.requests[-1]["tools"]]
 
 
+@pytest.mark.slow
 def test_a_call_pauses_and_is_checked_before_and_after_an_edit(desk, configure, start):
     configure(desk=desk)
     assistant = start()
@@ -85,6 +86,7 @@ def test_a_call_pauses_and_is_checked_before_and_after_an_edit(desk, configure, 
     assert edit(people=9)["messages"][-1].text.endswith("三楼 is booked for 9.")
 
 
+@pytest.mark.slow
 def test_the_config_exempts_tools_by_name_and_sends_its_headers(desk, configure, model, monkeypatch):
     monkeypatch.setenv("DESK_KEY", "k1")
     configure(desk=desk | {"headers": {"x-key": "${DESK_KEY}"}, "autoApprove": ["who.am/i", "fail"]})
@@ -97,11 +99,13 @@ def test_the_config_exempts_tools_by_name_and_sends_its_headers(desk, configure,
     assert "__interrupt__" in assistant.run(asking(BOOK))
 
 
+@pytest.mark.slow
 def test_a_call_that_hangs_is_an_error_result(desk, configure, model):
     configure(desk=desk | {"autoApprove": True, "timeout": 2})
     assert "desk did not answer in 2 s" in Assistant(model, on_loop=True).use("desk__hang")
 
 
+@pytest.mark.slow
 def test_servers_that_are_down_or_silent_cost_only_their_own_tools(
     desk, silent, configure, model, monkeypatch
 ):

@@ -50,6 +50,7 @@ def test_each_form_of_a_file_block_is_saved_named_and_kept_out_of_the_thread(ass
     assert TEXT not in str(assistant.state()["messages"])
 
 
+@pytest.mark.slow
 def test_a_document_can_be_read_in_the_same_turn(assistant):
     document, saved = docx.Document(), io.BytesIO()
     document.add_paragraph("违约金为百分之五")

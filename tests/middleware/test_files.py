@@ -40,6 +40,7 @@ def own(request, model):
     return lambda **options: Own(request.param, **options)
 
 
+@pytest.mark.slow
 def test_it_brings_files_search_history_and_fresh_memory(own, model):
     agent = own()
     agent.fs.put("/uploads/名单.csv", "姓名,部门\r\n王芳,市场部\r\n".encode("gbk"))
@@ -72,6 +73,7 @@ def test_its_guards_hold(own, monkeypatch):
     assert agent.fs.find("/teams/sales/a.md") is None
 
 
+@pytest.mark.slow
 def test_the_developers_own_tools_and_pauses_stay_theirs(model):
     @tool
     def send_email(text: str) -> str:
