@@ -24,7 +24,7 @@ def test_the_prompt_and_tools_are_as_recorded_and_within_their_budget(assistant,
     assistant.say("hello")
     tools = offered(assistant.fake)
     assert sorted(tools) == sorted(TOOLS.split())
-    assert len(assistant.request[0]) + len(json.dumps(assistant.fake.requests[0]["tools"])) <= 14_000
+    assert len(assistant.request[0]) + len(json.dumps(assistant.fake.requests[0]["tools"])) <= 11_000
     lines = [
         f"- {name}({', '.join(t['parameters']['properties'])}): {t['description']}"
         for name, t in tools.items()

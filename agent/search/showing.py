@@ -1,6 +1,7 @@
 """Hits as a model reads them: by file, and within a fixed number of characters."""
 
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, tzinfo
 from itertools import pairwise
 
 from agent.search.passages import ROOM, Hit
@@ -16,20 +17,28 @@ def fit(hits: Iterable[Hit]) -> list[Hit]:
     return kept
 
 
-def show(hits: Sequence[Hit]) -> str:
+def show(hits: Sequence[Hit], zone: tzinfo = UTC) -> str:
     """The best hit's file first, and each file's passages in its own order, so that a chat reads right."""
     files: dict[str, list[Hit]] = {}
     for hit in hits:
         files.setdefault(hit.path, []).append(hit)
-    return "\n\n".join(_file(sorted(passages, key=lambda hit: hit.line)) for passages in files.values())
+    return "\n\n".join(_file(sorted(passages, key=lambda hit: hit.line), zone) for passages in files.values())
 
 
-def _file(hits: Sequence[Hit]) -> str:
+def _file(hits: Sequence[Hit], zone: tzinfo) -> str:
     first = hits[0]
-    date = f" (changed {first.modified[:10]})" if first.modified else ""
+    date = _date(first.modified or "", zone)
     lines = [f"{first.path}:{first.line}{date}", first.text or "(Found by name: it has no text to search.)"]
     for before, hit in pairwise(hits):
         if hit.line != before.line + before.text.count("\n") + 1:
             lines.append(f":{hit.line}")
         lines.append(hit.text)
     return "\n".join(lines)
+
+
+def _date(modified: str, zone: tzinfo) -> str:
+    try:
+        return f" (changed {datetime.fromisoformat(modified).astimezone(zone):%Y-%m-%d})"
+    except (ValueError, OverflowError):
+        # A developer's backend may give any text, or none.
+        return ""

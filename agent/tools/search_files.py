@@ -1,10 +1,11 @@
 """`search_files`."""
 
 from collections.abc import Callable
+from zoneinfo import ZoneInfo
 
 from agent.search import ROOM, Request, showing
 from agent.tools.declaration import Setup, Tool
-from agent.vfs import paths
+from agent.vfs import paths, profile
 from agent.vfs.errors import NotFoundError
 
 _MOST_HITS = 200
@@ -19,7 +20,7 @@ def _make(setup: Setup) -> Callable[..., str]:
         is_mount = any(paths.within(mount, path) for mount in filesystem.mounts)
         if not (results.hits or is_mount or filesystem.walk(path)):
             raise NotFoundError(path)
-        found = showing.show(showing.fit(results.hits))
+        found = showing.show(showing.fit(results.hits), ZoneInfo(profile.run_timezone(filesystem.scope)))
         note = f"\n\nNote: {results.note.detail}" if results.note else ""
         return (found or "No passage matches. Try other words, the other language, or grep.") + note
 
@@ -29,8 +30,9 @@ def _make(setup: Setup) -> Callable[..., str]:
 TOOL = Tool(
     name="search_files",
     description=(
-        "Find the lines and file names that best match a question, under `path` or in all lasting files. "
-        "Put synonyms and the other language in `also`. `:12` marks a line number."
+        "Find the lines and file names that best match a question, in memory, uploads, past conversations "
+        "and team folders, or under `path`. Put synonyms and the other language in `also`. `:12` marks a "
+        "line number."
     ),
     make=_make,
     reads=("path",),

@@ -119,16 +119,16 @@ class Filesystem(Backend, CompositeBackend):
         return Adoption([path for each in found for path in each.adopted], skipped)
 
     def search(self, query: str, limit: int = 8) -> list[Hit]:
-        """In the files that the user has stored, best first."""
-        return self.passages(Request(query, limit=limit)).hits
+        """In every searched mount, best first."""
+        return self.passages(Request(query, limit=limit), paths.ROOT).hits
 
     def passages(self, request: Request, path: str | None = None) -> Results:
-        """`search`, with all its options, in a file or folder. `/` is every searched mount."""
-        return Searcher(self, self.records()).find(request, path)
+        """`search` with all its options, in a file or folder. With none, in the user's own stored files."""
+        return Searcher(self).find(request, path)
 
     def drop_copies(self, path: str = paths.ROOT) -> None:
         """Erases what was derived from files that have gone: the user's own, and a team's at `path`."""
-        Searcher(self, self.records()).drop(path)
+        Searcher(self).drop(path)
         content.drop_cache()
         skills.drop_cache()
 
@@ -138,6 +138,7 @@ class Filesystem(Backend, CompositeBackend):
         for mount in self.table.values():
             if mount.owner == "user":
                 mount.volume.erase()
+        Searcher(self).erase()
         self.drop_copies()
         retention.clear(self._own_records())
         if self.scope.settings.storage == "disk":

@@ -1,6 +1,7 @@
 """Joins the searched mounts to search: each is a source with an index of its own."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from agent import search
@@ -9,7 +10,7 @@ from agent.vfs import content, paths
 from agent.vfs.errors import BadPathError, UnavailableError
 from agent.vfs.file import Entry
 from agent.vfs.mount import Mount
-from agent.vfs.storage.records import Records
+from agent.vfs.storage.store import StoreRecords
 from agent.vfs.table import Table
 from agent.vfs.vectors import StoredVectors
 from agent.vfs.volumes.base import Volume
@@ -17,10 +18,11 @@ from agent.vfs.volumes.stored import StoredFiles
 
 
 class Searcher:
-    """`own` is the user's records, which hold the vectors of mounts that have no records themselves."""
-
-    def __init__(self, table: Table, own: Records) -> None:
-        self._table, self._own = table, own
+    def __init__(self, table: Table) -> None:
+        self._table, scope = table, table.scope
+        # For mounts that keep no records. Not below the user's namespace, which the store API reads: a
+        # thread is deleted without notice, so its vectors stay until the next search.
+        self._own = StoreRecords(scope.settings, scope.store, ("vectors", scope.user))
         self._mounts = [mount for mount in table.mounts.values() if mount.searchable]
 
     def find(self, request: search.Request, path: str | None) -> search.Results:
@@ -49,7 +51,13 @@ class Searcher:
             if not mount.team or paths.within(path, mount.path):
                 search.drop(self._table.key_of(mount))
             if not mount.team or path != paths.ROOT:
-                self._vectors(mount).tidy()
+                # A mount that is down is tidied by its next search.
+                with suppress(UnavailableError):
+                    self._vectors(mount).tidy()
+
+    def erase(self) -> None:
+        """Removes the vectors that are not among a mount's own records."""
+        self._own.clear()
 
     def _sources(self, path: str | None) -> list[search.Source]:
         if path is None:

@@ -33,6 +33,7 @@ PARTS = {
     "office": lambda _: import_module("tests.benchmarks.office").main(),
     "memory": lambda _: import_module("tests.benchmarks.memory").report(),
     "search": lambda _: import_module("tests.benchmarks.search_quality").main(),
+    "search-speed": lambda shelves: import_module("tests.benchmarks.search_speed").report(shelves),
 }
 
 

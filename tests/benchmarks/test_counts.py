@@ -37,6 +37,7 @@ def test_more_files_add_no_traffic_except_to_the_stock_stack(shelves):
         User.delete,
         User.delete_by_tool,
         User.search,
+        User.search_after_edit,
     ):
         before, after = few[operation].traffic[OURS], more[operation].traffic[OURS]
         assert after.round_trips == before.round_trips, operation

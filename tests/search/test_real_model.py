@@ -20,11 +20,11 @@ ANSWERS = {
 }
 
 
-def search(http, question):
+def search(http, question, **more):
     """Once embedding is done."""
 
     def settled():
-        found = http.get("/search", params={"q": question}).json()
+        found = http.get("/search", params={"q": question, **more}).json()
         return None if found["note"] and found["note"]["code"] == "embeddings_pending" else found
 
     return eventually(settled)
@@ -50,6 +50,14 @@ def test_questions_find_answers_in_the_other_language_and_a_restart_embeds_nothi
             assert shown.startswith("/memories/me.md:") and "对花生过敏" in shown
             lines = [line for text in FILES.values() for line in text.split("\n")]
             assert [service.texts.count(line) for line in lines] == [1] * len(lines)
+            thread = server.client().threads.create()["thread_id"]
+            said = {"messages": [{"role": "user", "content": "我的猫叫年糕"}]}
+            server.client().runs.wait(thread, "agent", input=said)
+            for title in ("one", "two"):
+                server.client().threads.update(thread, metadata={"title": title})
+                best = search(http, "What is my cat called?", path="/")["hits"][0]
+                assert title in best["path"] and "年糕" in best["text"]
+            assert sum(text.startswith("User") and "年糕" in text for text in service.texts) == 1
             service.status = 503
             found = search(http, "花生")
             assert (found["hits"][0]["line"], found["note"]["code"]) == (3, "embeddings_unavailable")

@@ -1,11 +1,17 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 from tests.support.embeddings import EmbeddingService, Topics
 
 
 def test_the_tool_takes_other_wordings_and_a_path_and_shows_dates(assistant):
     assistant.fs.write("/memories/me.md", "# 我\n对花生过敏")
     assistant.fs.put("/uploads/menu.txt", b"allergy advice")
-    date = assistant.fs.walk("/uploads")[0].modified_at[:10]
-    for also in (["过敏"], "过敏"):
+    modified = datetime.fromisoformat(assistant.fs.walk("/memories/me.md")[0].modified_at)
+    # These two zones never share a date.
+    for also, zone in ((["过敏"], "Pacific/Kiritimati"), ("过敏", "Pacific/Pago_Pago")):
+        assistant.fs.update_profile(timezone=zone)
+        date = modified.astimezone(ZoneInfo(zone)).date()
         both = assistant.use("search_files", query="allergy", also=also)
         assert f"/memories/me.md:2 (changed {date})\n对花生过敏" in both and "allergy advice" in both
     assert "menu" not in assistant.use("search_files", query="allergy", also=["过敏"], path="/memories")

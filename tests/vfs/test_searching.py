@@ -67,7 +67,7 @@ def test_a_search_spans_the_mounts_that_the_user_reaches_and_no_others(store):
     for path in paths:
         ann.put(path, b"quokka")
     assert found(ann, "quokka") == paths
-    assert sorted(hit.path for hit in ann.search("quokka")) == [paths[0], paths[2]]
+    assert found(ann, "quokka", None) == [paths[0], paths[2]]
     assert found(bob, "quokka") == found(ann, "quokka", "teams/") == found(ann, "quokka", "/teams/sales/q3")
     assert found(bob, "quokka") == [paths[1]]
     assert found(eve, "quokka") == []
@@ -170,3 +170,13 @@ def test_a_file_that_another_process_forgets_meanwhile_leaves_no_vectors(store, 
     monkeypatch.setattr(service.model, "embed_documents", forgetting)
     ann.search(QUESTION)
     assert service.model.embedded == [QUESTION, "对花生过敏"] and with_vectors(store) == []
+
+
+def test_the_vectors_of_a_mount_without_records_are_beyond_the_store_api_and_erased(store, service):
+    handbook = Handbook(store=InMemoryStore(), namespace=lambda _: ("handbook",))
+    handbook.write("/food.md", "对花生过敏")
+    ann = build_backend(store, "ann", mounts=[Mount("/handbook", handbook, "rules", searchable=True)])
+    assert ann.search(QUESTION)[0].path == "/handbook/food.md"
+    assert with_vectors(store) == ["/handbook/food.md"] and not store.search(("users",))
+    ann.erase()
+    assert with_vectors(store) == []

@@ -83,6 +83,10 @@ class PastThreads(Volume):
                     elif file := each.files.get(paths.below(folder, path)):
                         yield path, file
 
+    def lasting_name(self, path: str) -> str:
+        folder, tag = self._split(path)
+        return f"{self.root}/{tag}{paths.below(folder, path)}"
+
     def erase(self) -> None:
         conversations.drop(self._scope.user)
 
