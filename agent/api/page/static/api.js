@@ -2,15 +2,30 @@
 
 import { currentKey } from "./account.js";
 import { update } from "./store.js";
-import { t } from "./words/index.js";
+import { t, translated } from "./words/index.js";
 
 const ROOT = new URL("../../", import.meta.url);
 
+// The platform's own routes give no `code`.
+const CODES = {
+  400: "bad_request",
+  401: "unauthorized",
+  403: "forbidden",
+  404: "not_found",
+  409: "conflict",
+  413: "too_large",
+  422: "invalid",
+  429: "too_many",
+  500: "failed",
+  503: "unavailable",
+  507: "disk_full",
+};
+
 class ApiError extends Error {
-  constructor(status, message, answer = {}) {
+  constructor(status, message, code) {
     super(message);
     this.status = status; // 0 if no answer came, so that the request may or may not have been carried out
-    this.detail = answer.detail ?? message;
+    this.code = code;
   }
 }
 
@@ -76,17 +91,19 @@ function unanswered() {
 }
 
 function refusal(status, body) {
-  const detail = detailOf(body);
+  const { detail, message, code = CODES[status], path, paths = [path] } = parsed(body);
+  const english = [detail, message].find((text) => typeof text === "string");
   if (status === 401) update({ signIn: true });
-  if (!detail && [502, 503, 504].includes(status)) return unanswered(); // a proxy, with no server behind it
-  return new ApiError(status, detail ?? t.serverFailed(status));
+  if (!english && [502, 503, 504].includes(status)) return unanswered(); // a proxy, with no server behind it
+  const words = english ? translated("errors", code, english) : t.serverFailed(status);
+  const unnamed = paths.filter((each) => each && !words.includes(each));
+  return new ApiError(status, [words, ...unnamed].join("\n"), code);
 }
 
-function detailOf(body) {
+function parsed(body) {
   try {
-    const { detail, message } = JSON.parse(body);
-    return [detail, message].find((text) => typeof text === "string");
+    return JSON.parse(body) ?? {};
   } catch {
-    return undefined; // a proxy's error page
+    return {}; // a proxy's error page
   }
 }

@@ -87,7 +87,7 @@ export function SignIn() {
       keepKey(key, remember.checked);
       await enter(me);
     } catch (error) {
-      setProblem(error.status === 401 ? `${t.keyRefused}\n${error.detail}` : error.message);
+      setProblem(error.status === 401 ? `${t.keyRefused}\n${error.message}` : error.message);
     }
   };
   return html`<main class="cover">

@@ -1,11 +1,16 @@
 // Cards for the actions that wait for the user's decision. What is typed on one outlasts leaving it.
 
 import { keep, kept } from "../kept.js";
-import { html, Icon, onSingleClick, useFocus } from "../parts.js";
+import { html, Icon, onSingleClick, Problem, useFocus } from "../parts.js";
 import { state } from "../store.js";
+import { Patch } from "../text/diff.js";
 import { t } from "../words/index.js";
 import { Arguments, argumentsOf, fieldsOf, isMail, problemIn, toolName } from "./arguments.js";
 import { decide } from "./runs.js";
+
+const REFUSED_EDIT = /^That edit cannot be used, so decide again\. (.*?)\n\n/s;
+const PATCH = /^(?:--- .*\n\+\+\+ .*\n)?@@ -\d/m;
+const IN_PATCH = ["content", "old_string", "new_string"];
 
 export function Approvals({ chat }) {
   const slot = `approval.${chat.id}`;
@@ -40,8 +45,9 @@ export function Approvals({ chat }) {
 }
 
 function Card({ request, typed, onType, position, isBusy, onDecide }) {
-  const { name, args, allowed = ["approve", "edit", "reject"] } = request;
+  const { name, allowed = ["approve", "edit", "reject"] } = request;
   const { mode = "view", fields = fieldsOf(request), reason = "" } = typed;
+  const { problem } = described(request);
   const approve = !isMail(request) ? t.approve : state.me.mail ? t.approveAndSend : t.approveAndSave;
   const submit = (event) => {
     event.preventDefault();
@@ -79,15 +85,35 @@ function Card({ request, typed, onType, position, isBusy, onDecide }) {
       <h2>${isMail(request) ? t.approveMail : t.approveAction(toolName(name))}</h2>
       ${position}
     </header>
+    ${problem && html`<${Problem} message=${`${t.editRefused}\n${problem}`} />`}
     ${
       mode === "edit"
         ? html`<${Fields} fields=${fields} onChange=${(fields) => onType({ fields })} />`
-        : html`<${Arguments} name=${name} args=${args} />`
+        : html`<${Proposal} request=${request} />`
     }
     ${isMail(request) && !state.me.mail && html`<p class="hint">${t.noMailServer}</p>`}
     ${mode === "reject" && html`<${Reason} reason=${reason} onType=${onType} />`}
     <fieldset class="buttons" key=${mode} disabled=${isBusy}>${buttons[mode]}</fieldset>
   </form>`;
+}
+
+/** The parts of the server's description: why an edit was refused, its own words, and a difference. */
+function described({ name, description = "" }) {
+  const [lead = "", problem] = REFUSED_EDIT.exec(description) ?? [];
+  const text = description.slice(lead.length);
+  // These only repeat the arguments, in which anything may look like a difference.
+  if (isMail({ name }) || text.startsWith(`Run ${name}?`)) return { problem };
+  const start = text.search(PATCH);
+  return start < 0 ? { problem, words: text } : { problem, patch: text.slice(start) };
+}
+
+function Proposal({ request }) {
+  const { words, patch } = described(request);
+  const shown = Object.entries(request.args).filter(([name]) => !patch || !IN_PATCH.includes(name));
+  return html`
+    <${Arguments} name=${request.name} args=${Object.fromEntries(shown)} />
+    ${words && html`<p class="hint">${words}</p>`} ${patch && html`<${Patch} text=${patch} />`}
+  `;
 }
 
 function Fields({ fields, onChange }) {

@@ -6,7 +6,7 @@ import { call, ifMissing, request } from "../api.js";
 import { keep, kept } from "../kept.js";
 import { refreshFiles, state, update, updateSoon } from "../store.js";
 import { loadThreads, threadRoute } from "../threads/list.js";
-import { t } from "../words/index.js";
+import { t, translated } from "../words/index.js";
 import { savedDraft, setDraft } from "./draft.js";
 import { applyEvent, events } from "./stream.js";
 
@@ -154,6 +154,11 @@ function failureOf(streamed, run, tasks) {
     saved && String(saved).replace(/^\w+\((['"])(.*)\1\)$/s, "$2"),
   ];
   return reasons.find((reason) => reason && !reason.endsWith("execution failed")) ?? t.runFailed;
+}
+
+export function explained(failure) {
+  const [mark, code] = / \[(model_\w+)\]/.exec(failure) ?? [""];
+  return translated("failures", code, failure.replace(mark, ""));
 }
 
 const isGone = (error) => [404, 422].includes(error.status);

@@ -8,7 +8,7 @@ import { findThread, titleOf } from "../threads/list.js";
 import { t } from "../words/index.js";
 import { Approvals } from "./approval.js";
 import { Composer, isTouch } from "./composer.js";
-import { catchUp, cutReply, unsaved } from "./conversation.js";
+import { catchUp, cutReply, explained, unsaved } from "./conversation.js";
 import { setDraft } from "./draft.js";
 import { Turn } from "./messages.js";
 import { carryOn } from "./runs.js";
@@ -90,7 +90,7 @@ function Status({ chat }) {
     return html`<p class="working" role="status"><${Icon} name="spinner" />${words}</p>
       ${minutes > 0 && !chat.isReconnecting && html`<${Notice}>${t.silence(minutes)}<//>`}`;
   }
-  if (chat.error) return html`<${Problem} message=${chat.error} onRetry=${() => carryOn(chat)} />`;
+  if (chat.error) return html`<${Problem} message=${explained(chat.error)} onRetry=${() => carryOn(chat)} />`;
   if (!chat.isUnfinished) return isEmptyReply(chat.messages.at(-1)) && html`<${Notice}>${t.emptyReply}<//>`;
   const action = html`<button onClick=${() => carryOn(chat)}>${t.continue}</button>`;
   return html`<${Notice} action=${action}>${t.stopped}<//>`;

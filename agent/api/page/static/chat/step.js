@@ -2,7 +2,7 @@
 
 import { FileLink } from "../files/opening.js";
 import { Fold, html, Icon } from "../parts.js";
-import { entryOf, t } from "../words/index.js";
+import { t, translated } from "../words/index.js";
 import { Arguments, LongText, toolName } from "./arguments.js";
 import { outcomeOf } from "./turns.js";
 
@@ -45,7 +45,7 @@ function Delivery({ status, accepted = [], refused = {}, code, reason, copy }) {
   return html`<ul class="delivery">
     ${status === "unknown" ? html`<li>${t.deliveryUnknown(who)}</li>` : who && html`<li>${t.sentTo(who)}</li>`}
     ${Object.entries(refused).map(([address, why]) => html`<li>${t.refusedFor(address, why)}</li>`)}
-    ${status === "not_sent" && reason && html`<li>${entryOf(t.mailProblems, code) ?? reason}</li>`}
+    ${status === "not_sent" && reason && html`<li>${translated("mail", code, reason)}</li>`}
     ${status !== "sent" && copy && html`<li>${t.mailKept} <${FileLink} path=${copy} /></li>`}
   </ul>`;
 }

@@ -3,14 +3,18 @@
 import { keep, kept, warnOnLeaving } from "../kept.js";
 import { ask } from "../prompts.js";
 import { refreshFiles, state, update, updateSoon } from "../store.js";
-import { t } from "../words/index.js";
+import { t, translated } from "../words/index.js";
 import { nameOf, sendFile, underFreeName } from "./remote.js";
 
 const SHOWN_MS = 4000;
 const REFRESH_MS = 2000;
 
 export const isOpen = (job) => !job.saved && !job.error && !job.isSkipped;
-export const remarkOn = ({ saved }) => (saved?.problem ? t.keptWithoutText(saved.problem) : saved?.note);
+
+export function remarkOn({ saved }) {
+  if (saved?.problem) return t.keptWithoutText(translated("problems", saved.problem_code, saved.problem));
+  return saved?.note && translated("notes", saved.note_code, saved.note);
+}
 
 /** The files that the page had not sent when it was left, as {count, first}. */
 export const leftBehind = () => (state.uploads.some(({ isRunning }) => isRunning) ? null : kept("unsent"));

@@ -20,6 +20,22 @@ export function Diff({ before, after }) {
   return html`<div class="diff">${shown.map(Row)}${more}</div>`;
 }
 
+/** A unified diff that the server made. */
+export function Patch({ text }) {
+  const rows = useMemo(() => rowsOfPatch(text), [text]);
+  const [shown, more] = useFirst(rows, SHOWN_ROWS);
+  return html`<div class="diff">${shown.map(Row)}${more}</div>`;
+}
+
+function rowsOfPatch(text) {
+  const kinds = { "+": "added", "-": "removed", " ": "same" };
+  return linesOf(text.replace(/^--- .*\n\+\+\+ .*\n/, "")).map((line) =>
+    line[0] in kinds
+      ? { kind: kinds[line[0]], content: line.slice(1) }
+      : { kind: "gap", content: line.replace(/^@@ -\S+ \+(\d+).*/, (_, number) => t.line(number)) },
+  );
+}
+
 function Row({ kind, content }) {
   if (kind === "added") return html`<ins>${content}</ins>`;
   if (kind === "removed") return html`<del>${content}</del>`;

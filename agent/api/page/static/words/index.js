@@ -2,6 +2,7 @@
 
 import en from "./en.js";
 import zh from "./zh.js";
+import zhCodes from "./zh-codes.js";
 
 const preferred = navigator.languages.find((tag) => /^(zh|en)\b/i.test(tag)) ?? "en";
 const isChinese = /^zh/i.test(preferred);
@@ -12,6 +13,13 @@ export const t = isChinese ? zh : en;
 
 /** For names that come from outside, which may be "constructor". */
 export const entryOf = (table, name) => (Object.hasOwn(table, name) ? table[name] : undefined);
+
+/** The server's words in the page's language. `codes` are separated by spaces, and belong to one `kind`. */
+export function translated(kind, codes, english) {
+  const entries = (codes ?? "").split(" ").map((code) => entryOf(zhCodes[kind], code));
+  if (!isChinese || !entries.every(Boolean)) return english;
+  return entries.map((entry) => (typeof entry === "function" ? entry(english) : entry)).join("");
+}
 
 export const count = (number) => number.toLocaleString(language, { maximumFractionDigits: 1 });
 export const moment = (time) =>
