@@ -1,8 +1,8 @@
 // Questions that need an answer, and short notices that do not.
 
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-import { html, Icon, IconButton } from "./parts.js";
+import { html, Icon, IconButton, Problem } from "./parts.js";
 import { state, update } from "./store.js";
 import { t } from "./words/index.js";
 
@@ -10,10 +10,23 @@ const TOAST_MS = 5000;
 
 let queue = Promise.resolve();
 
-/** Gives `{choice, text}`, or null if dismissed. `choices` maps names to labels, the main one last. */
+/**
+ * Gives `{choice, text, fields}`, or null if dismissed. `choices` maps names to labels, the main one last.
+ * `act` is given the answer first; if it fails, the question stays, with the reason and what was typed.
+ */
 export function ask(question) {
   const show = () => new Promise((resolve) => update({ question: { ...question, resolve } }));
   return (queue = queue.then(show));
+}
+
+/** A menu of [label, action] pairs. */
+export async function offer(title, actions) {
+  const answer = await ask({ title, choices: { ...actions.map(([label]) => label) }, isMenu: true });
+  try {
+    if (answer) await actions[answer.choice][1]();
+  } catch (error) {
+    report(error);
+  }
 }
 
 export async function confirmLoss(title, body, label) {
@@ -34,33 +47,55 @@ export function report(error) {
 export function Question({ question }) {
   const dialog = useRef();
   const input = useRef();
-  const { title, body, label, text = "", choices, isDangerous } = question;
+  const [problem, setProblem] = useState(null);
+  const [isBusy, setBusy] = useState(false);
+  const { title, body, content, label, text = "", choices, act, isDangerous, isMenu } = question;
   useLayoutEffect(() => {
     dialog.current.showModal();
     input.current?.focus();
-    input.current?.setSelectionRange(question.append ? text.length : 0, text.length);
+    input.current?.setSelectionRange(0, text.replace(/\.\w+$/, "").length); // a file keeps its ending
   }, []);
-  const answer = (choice) => {
-    dialog.current.close();
+  const close = (answer) => {
+    dialog.current?.close();
     update({ question: null });
-    question.resolve(choice ? { choice, text: input.current?.value.trim() } : null);
+    question.resolve(answer);
   };
-  const submit = (event) => {
+  const submit = async (event) => {
     event.preventDefault();
-    answer(event.submitter.value);
+    if (isBusy) return;
+    const fields = Object.fromEntries(new FormData(event.target));
+    const answer = { choice: event.submitter.value, text: fields.text?.trim(), fields };
+    setBusy(true);
+    try {
+      await act?.(answer);
+      close(answer);
+    } catch (error) {
+      if (error.status === 401) close(null); // or it would stand in front of the sign-in form
+      setProblem(error.message);
+      setBusy(false);
+    }
   };
-  const main = isDangerous ? "danger" : "primary";
-  return html`<dialog ref=${dialog} aria-labelledby="question" onCancel=${() => answer(null)}>
+  const main = isMenu ? "" : isDangerous ? "danger" : "primary";
+  const cancel = html`<button type="button" class="cancel" onClick=${() => close(null)}>${t.cancel}</button>`;
+  return html`<dialog
+    ref=${dialog}
+    class=${isMenu ? "menu" : ""}
+    closedby=${isMenu ? "any" : null}
+    aria-labelledby="question"
+    onCancel=${() => close(null)}
+  >
     <form onSubmit=${submit}>
       <h2 id="question">${title}</h2>
-      ${body && html`<p>${body}</p>`}
-      ${label && html`<label>${label}<input ref=${input} defaultValue=${text} required /></label>`}
+      ${body && html`<p>${body}</p>`} ${content}
+      ${label && html`<label>${label}<input ref=${input} name="text" defaultValue=${text} required pattern=".*\\S.*" /></label>`}
+      ${problem && html`<${Problem} message=${problem} />`}
       <div class="buttons">
-        <button type="button" onClick=${() => answer(null)}>${t.cancel}</button>
+        ${!isMenu && cancel}
         ${Object.entries(choices).map(
           ([name, words], i, all) =>
             html`<button value=${name} class=${i === all.length - 1 ? main : ""}>${words}</button>`,
         )}
+        ${isMenu && cancel}
       </div>
     </form>
   </dialog>`;

@@ -6,6 +6,7 @@ import { keepKey, leaveIfOutdated, signedInAs } from "./account.js";
 import { inAddress, rewriteAddress } from "./address.js";
 import { call } from "./api.js";
 import { catchUp, hasMoved, openThread } from "./chat/conversation.js";
+import { loadMounts } from "./files/mounts.js";
 import { followAddress } from "./files/opening.js";
 import { html, Problem, useFocus } from "./parts.js";
 import { refreshFiles, state, update } from "./store.js";
@@ -32,11 +33,13 @@ export async function start() {
 
 async function enter(me) {
   if (!signedInAs(me.user)) return;
+  await loadMounts();
+  if (leaveIfOutdated()) return;
   update({ me, signIn: false, isOffline: false });
   if (!state.chat) {
     navigate();
     addEventListener("hashchange", navigate);
-    document.addEventListener("visibilitychange", () => document.hidden || refresh());
+    document.addEventListener("visibilitychange", () => document.hidden || state.signIn || start());
   }
   refresh();
 }

@@ -11,6 +11,8 @@ export const state = {
   olderThreads: new Map(), // by id, those asked for that the list lacks; null if there is no such thread
   isPrinting: false,
   chat: null, // the open conversation: see chat/conversation.js
+  mounts: [], // the answer of /mounts
+  selected: null, // the paths that are ticked, while several are being chosen
   opened: null, // {path, threadId, tab, line} of the file on show
   filesVersion: 0, // grows when files may have changed
   uploads: [],

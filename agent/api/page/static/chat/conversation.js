@@ -36,7 +36,7 @@ export function openThread(id) {
     error: null, // why the last run failed
     loadError: null,
   };
-  update({ chat, pane: "chat" });
+  update({ chat, pane: "chat", selected: null });
   catchUp(chat);
 }
 

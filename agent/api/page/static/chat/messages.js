@@ -1,5 +1,6 @@
 // One turn: what was asked, the steps taken, the reply and its cost.
 
+import { Change } from "../files/changes.js";
 import { Fold, html, IconButton } from "../parts.js";
 import { report, tell } from "../prompts.js";
 import { state } from "../store.js";
@@ -9,7 +10,7 @@ import { Step } from "./step.js";
 import { textOf, usageOf } from "./turns.js";
 
 /** `current` is the conversation if this is its last turn. */
-export function Turn({ turn, current }) {
+export function Turn({ turn, current, changes = [] }) {
   const waiting = current?.isRunning ? "spinner" : current?.interrupts.length ? "half" : null;
   const replies = turn.replies.map((reply) => ({
     id: reply.id,
@@ -22,6 +23,7 @@ export function Turn({ turn, current }) {
   return html`<article class="turn">
     ${turn.asked && html`<p class="asked" dir="auto">${textOf(turn.asked)}</p>`}
     ${replies.map((reply) => html`<${Reply} key=${reply.id} ...${reply} results=${turn.results} waiting=${waiting} />`)}
+    ${!waiting && changes.map((change) => html`<${Change} key=${change.id} change=${change} title=${t.turnChanged} />`)}
     ${!waiting && replies.length > 0 && html`<${Footer} usage=${usageOf(turn)} text=${replies.at(-1).text} />`}
   </article>`;
 }

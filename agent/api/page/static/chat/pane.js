@@ -2,6 +2,7 @@
 
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 
+import { useChangesOf } from "../files/changes.js";
 import { Fold, html, Icon, Loading, Notice, Problem } from "../parts.js";
 import { state } from "../store.js";
 import { findThread, titleOf } from "../threads/list.js";
@@ -24,6 +25,7 @@ export function Chat({ chat }) {
   const title = chat.id ? thread && titleOf(thread) : t.newThread;
   const inputs = [chat.messages, unsaved(chat), cutReply(chat)];
   const turns = useMemo(() => turnsOf(withUnsaved(...inputs)), inputs);
+  const changes = useChangesOf(chat);
   const scroller = useEndInView(turns.length);
   const isEmpty = chat.isLoaded && !turns.length && !chat.isRunning && !chat.isMissing;
   return html`<main class="chat" aria-label=${t.chat}>
@@ -34,7 +36,12 @@ export function Chat({ chat }) {
         <div role="log" aria-busy=${chat.isRunning}>
           ${turns.map((turn, i) => {
             const current = i === turns.length - 1 ? chat : null;
-            return html`<${Turn} key=${turn.asked?.id ?? i} turn=${turn} current=${current} />`;
+            return html`<${Turn}
+              key=${turn.asked?.id ?? i}
+              turn=${turn}
+              current=${current}
+              changes=${changes.get(turn.asked?.id)}
+            />`;
           })}
         </div>
         ${chat.interrupts.length > 0 && html`<${Approvals} key=${chat.interrupts[0].id} chat=${chat} />`}

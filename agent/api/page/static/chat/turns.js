@@ -1,9 +1,11 @@
 // Facts drawn from a thread's messages.
 
+import { mountOf } from "../files/mounts.js";
+
 // A message keeps the call that the model made. LangChain puts the one that the user made of it before the result.
 const EDIT_NOTICE =
   /^Note: a human reviewer .*? Executed instead: \S+ with arguments (\{.*\})\.(?:\s+Tool response:\s|$)/;
-const CHANGING_TOOLS = ["write_file", "edit_file", "delete", "restore_file"];
+const CHANGING_TOOLS = ["write_file", "edit_file", "delete", "restore_file", "move"];
 
 export function textOf({ content }) {
   if (!Array.isArray(content)) return String(content ?? "");
@@ -63,7 +65,7 @@ export function changedByLastTurn({ messages, runs }) {
     .filter(({ name }) => CHANGING_TOOLS.includes(name))
     .map((call) => outcomeOf(call, turn.results.get(call.id)))
     .filter(({ status }) => status === "done")
-    .map(({ args }) => `/${args.file_path}`.replace(/\/+/g, "/").normalize());
+    .map(({ args }) => `/${args.file_path ?? args.destination}`.replace(/\/+/g, "/").normalize());
   // What a subagent or an unsent mail wrote is in no call's arguments, so it is known by its time.
   const first = runs.findIndex((run) => (run.kwargs?.input ?? run.input)?.messages?.some?.(isAsked(turn)));
   const isDuringTurn = (time) =>
@@ -72,7 +74,7 @@ export function changedByLastTurn({ messages, runs }) {
       .some((run) => Date.parse(run.created_at) <= time && time <= Date.parse(run.updated_at));
   return ({ path, is_dir, modified_at }) =>
     paths.some((each) => (is_dir ? each.startsWith(path) : each === path)) ||
-    (path.startsWith("/workspace/") && isDuringTurn(Date.parse(modified_at)));
+    (mountOf(path).owner === "thread" && isDuringTurn(Date.parse(modified_at)));
 }
 
 const isAsked = (turn) => (message) => Boolean(message.id) && message.id === turn?.asked?.id;

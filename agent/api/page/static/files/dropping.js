@@ -3,9 +3,10 @@
 import { useEffect, useState } from "preact/hooks";
 
 import { report } from "../prompts.js";
+import { UPLOADS } from "./mounts.js";
 import { upload } from "./uploads.js";
 
-const folderAt = ({ target }) => target.closest?.("[data-folder]")?.dataset.folder ?? "/uploads/";
+const folderAt = ({ target }) => target.closest?.("[data-folder]")?.dataset.folder ?? UPLOADS;
 
 /** Gives the folder that a drop would go to, while files are dragged over the page. */
 export function useDrop() {

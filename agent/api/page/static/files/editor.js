@@ -8,8 +8,9 @@ import { tell } from "../prompts.js";
 import { refreshFiles } from "../store.js";
 import { Diff } from "../text/diff.js";
 import { t } from "../words/index.js";
+import { mountOf } from "./mounts.js";
 import { mayLeave, closeFile, setUnsaved, showTab } from "./opening.js";
-import { isMemory, nameOf, readText, underFreeName, write } from "./remote.js";
+import { nameOf, readText, underFreeName, write } from "./remote.js";
 
 const ABSENT = { text: "", etag: null };
 
@@ -52,8 +53,7 @@ function Form({ place, base }) {
     setSaving(false);
   };
   const save = attempt(async () => {
-    // Only memory has a history to keep the other version in.
-    const needsCopy = theirs?.etag && !isMemory(place.path);
+    const needsCopy = theirs?.etag && !mountOf(place.path).history;
     if (needsCopy) theirs.copy ??= await saveCopy(theirs.text);
     await write(place, mine, (theirs ?? base).etag);
     return needsCopy ? t.savedWithCopy(theirs.copy) : t.saved;
@@ -85,7 +85,7 @@ function Form({ place, base }) {
 }
 
 function Conflict({ theirs, mine, path }) {
-  const words = !theirs.etag ? t.conflictDeleted : isMemory(path) ? t.conflictMemory : t.conflictCopy;
+  const words = !theirs.etag ? t.conflictDeleted : mountOf(path).history ? t.conflictHistory : t.conflictCopy;
   return html`
     <div class="notice warn" role="alert">
       <${Icon} name="warning" />

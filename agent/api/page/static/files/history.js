@@ -1,4 +1,4 @@
-// A memory file's revisions, each as a diff against the one before.
+// A file's revisions, each as a diff against the one before.
 
 import { addressOf } from "../address.js";
 import { ifMissing } from "../api.js";
@@ -7,12 +7,19 @@ import { report, tell } from "../prompts.js";
 import { refreshFiles, state, update } from "../store.js";
 import { Diff } from "../text/diff.js";
 import { findThread, titleOf } from "../threads/list.js";
-import { moment, t } from "../words/index.js";
+import { moment, size, t } from "../words/index.js";
 import { forgetFile } from "./actions.js";
+import { mountOf } from "./mounts.js";
 import { history, readText, restore } from "./remote.js";
 
 const SHOWN_REVISIONS = 30;
 const OPEN_REVISIONS = 4;
+
+/** Who made a revision or a change. A team's files name the person. */
+export function authorOf({ author, name }) {
+  if (!name || name === state.me.name) return t.authors[author] ?? author;
+  return author === "assistant" ? t.assistantOf(name) : name;
+}
 
 export function History({ place }) {
   const load = async () => (await history(place.path).catch(ifMissing({ revisions: [] }))).revisions;
@@ -34,15 +41,18 @@ export function History({ place }) {
       )}
     </ol>
     ${more}
-    <div class="forget">
-      <p class="hint">${t.forgetHint}</p>
-      <button class="risky" onClick=${() => forgetFile(place).catch(report)}>${t.forget}</button>
-    </div>
+    ${
+      mountOf(place.path).writable &&
+      html`<div class="forget">
+        <p class="hint">${t.forgetHint}</p>
+        <button class="risky" onClick=${() => forgetFile(place).catch(report)}>${t.forget}</button>
+      </div>`
+    }
   `;
 }
 
 function Revision({ place, revision, previous, age }) {
-  const { id, at, author, operation, thread_id: threadId } = revision;
+  const { id, at, operation, thread_id: threadId } = revision;
   const exists = operation !== "delete";
   const bringBack = async () => {
     await restore(place.path, id);
@@ -50,7 +60,7 @@ function Revision({ place, revision, previous, age }) {
     tell(t.restored(id));
   };
   const summary = html`
-    <strong>${t.revision(t.authors[author] ?? author, t.operations[operation] ?? operation)}</strong>
+    <strong>${t.revision(authorOf(revision), t.operations[operation] ?? operation)}</strong>
     ${age === 0 && exists && html`<span class="changed">${t.current}</span>`}
     <small>#${id} · ${moment(at)}</small>
   `;
@@ -58,7 +68,7 @@ function Revision({ place, revision, previous, age }) {
     <${Change} place=${place} revision=${revision} previous=${previous} />
     <footer>
       ${threadId && html`<${ThreadLink} id=${threadId} />`}
-      ${age > 0 && exists && html`<button onClick=${() => bringBack().catch(report)}>${t.restore}</button>`}
+      ${age > 0 && exists && mountOf(place.path).writable && html`<button onClick=${() => bringBack().catch(report)}>${t.restore}</button>`}
     </footer>
   `;
   return html`<li><${Fold} summary=${summary} content=${content} startOpen=${age < OPEN_REVISIONS} /></li>`;
@@ -67,11 +77,12 @@ function Revision({ place, revision, previous, age }) {
 function Change({ place, revision, previous }) {
   const textAt = async (each) =>
     !each || each.operation === "delete" ? "" : (await readText(place, each.id)).text;
-  const { value, standIn } = useLoaded(() => Promise.all([previous, revision].map(textAt)), []);
+  const { value, error, standIn } = useLoaded(() => Promise.all([previous, revision].map(textAt)), []);
+  if (error?.status === 415) return html`<p class="hint">${t.noTextToCompare(size(revision.size))}</p>`;
   return standIn || html`<${Diff} before=${value[0]} after=${value[1]} />`;
 }
 
-function ThreadLink({ id }) {
+export function ThreadLink({ id }) {
   const thread = findThread(id);
   if (thread === null) return html`<small>${t.threadDeleted}</small>`;
   return html`<a href=${addressOf(id)} onClick=${() => update({ pane: "chat" })}>

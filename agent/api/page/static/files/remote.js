@@ -1,29 +1,25 @@
 // The user's files on the server. A `place` is {path, threadId}.
 
 import { call, ifMissing, request, transfer } from "../api.js";
-
-const SHARED_BY_THREADS = /^\/(memories|uploads|skills)(\/|$)/;
+import { t } from "../words/index.js";
+import { mountOf } from "./mounts.js";
 
 export const nameOf = (path) => path.replace(/\/$/, "").split("/").pop();
-export const isMemory = (path) => path.startsWith("/memories/");
-export const isUpload = (path) => path.startsWith("/uploads/");
-export const isInThread = (path) => !SHARED_BY_THREADS.test(path);
-export const isReadOnly = (path) => /^\/(skills|conversation_history|large_tool_results)\//.test(path);
+export const folderOf = (path) => path.replace(/[^/]+\/?$/, "");
 
 function route(kind, path) {
   // The browser would resolve such a name, and the request would reach another route.
-  if (/(^|\/)\.\.?(\/|$)/.test(path)) throw new Error(`${path}: "." and ".." are not names.`);
+  if (/(^|\/)\.\.?(\/|$)/.test(path)) throw new Error(t.notAName(path));
   return `${kind}/${path.replace(/^\/+/, "").split("/").map(encodeURIComponent).join("/")}`;
 }
 
-const scope = ({ path, threadId }) => ({ thread_id: isInThread(path) ? threadId : null });
+// Files with a history are the same in every thread.
+const scope = ({ path, threadId }) => ({ thread_id: mountOf(path).history ? null : threadId });
 const onlyIf = (etag) => (etag ? { "If-Match": etag } : { "If-None-Match": "*" });
 
 export async function list(place) {
   const listing = call("GET", route("files", place.path), { query: scope(place) });
-  const { entries } = await listing.catch(ifMissing({ entries: [] }));
-  const { compare } = new Intl.Collator(navigator.languages, { numeric: true });
-  return entries.sort((a, b) => b.is_dir - a.is_dir || compare(a.path, b.path));
+  return (await listing.catch(ifMissing({ entries: [] }))).entries;
 }
 
 /** The text that the assistant sees. */
@@ -31,11 +27,14 @@ export async function readText(place, revision) {
   const query = { ...scope(place), revision, text: true };
   const response = await request("GET", route("files", place.path), { query });
   // A proxy that compresses makes the tag weak, and If-Match takes only strong ones.
-  return { text: await response.text(), etag: response.headers.get("etag")?.replace(/^W\//, "") };
+  const etag = response.headers.get("etag")?.replace(/^W\//, "");
+  return { text: await response.text(), etag, isExtracted: response.headers.get("x-text") === "extracted" };
 }
 
-export async function readBytes(place) {
-  return (await request("GET", route("files", place.path), { query: scope(place) })).blob();
+export async function readBytes(place, format) {
+  return (
+    await request("GET", route("files", place.path), { query: { ...scope(place), as: format } })
+  ).blob();
 }
 
 /** Fails with 412 unless the file is still at `etag`, or with no `etag` does not exist. */
@@ -63,6 +62,15 @@ export async function remove(place, { forget } = {}) {
   await request("DELETE", route("files", place.path), { query: { ...scope(place), forget } });
 }
 
+export async function move(place, destination) {
+  const query = { thread_id: scope(place).thread_id ?? scope({ ...place, path: destination }).thread_id };
+  const [source, target] = [place.path, destination].map((path) => path.replace(/\/$/, ""));
+  await request("POST", "move", { query, json: { source, destination: target } });
+}
+
 export const history = async (path) => call("GET", route("revisions", path));
 export const restore = async (path, id) => call("POST", route("revisions", path), { json: { restore: id } });
-export const search = async (q) => (await call("GET", "search", { query: { q, limit: 20 } })).hits;
+export const search = async (query) => call("GET", "search", { query });
+export const changes = async (threadId) =>
+  (await call("GET", "changes", { query: { thread_id: threadId, limit: 200 } })).changes;
+export const undo = async (id) => call("POST", `changes/${encodeURIComponent(id)}/undo`);

@@ -3,6 +3,7 @@
 import { html, Icon, IconButton, useFirst } from "../parts.js";
 import { state } from "../store.js";
 import { t } from "../words/index.js";
+import { mountOf } from "./mounts.js";
 import { nameOf } from "./remote.js";
 import { cancel, dismiss, forgetLeftBehind, isOpen, leftBehind, remarkOn, retry } from "./uploads.js";
 
@@ -55,7 +56,8 @@ function Batch({ batch }) {
   </li>`;
 }
 
-const wordsOn = (job) => job.error ?? (job.wasTooLate ? t.tooLateToCancel : remarkOn(job));
+const wordsOn = (job) =>
+  job.error ?? (job.wasTooLate ? t.tooLateToCancel(mountOf(job.path).history) : remarkOn(job));
 
 function progressOf(jobs) {
   const sum = (share) => jobs.reduce((total, job) => total + share(job) * (job.file.size + 1), 0);

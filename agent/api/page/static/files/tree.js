@@ -1,62 +1,72 @@
 // The mounts and their folders. A folder is listed only while it is open.
 
-import { useMemo, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 
 import { changedByLastTurn } from "../chat/turns.js";
 import { Fold, html, Icon, IconButton, useFirst, useLoaded } from "../parts.js";
-import { report } from "../prompts.js";
-import { state } from "../store.js";
+import { state, update } from "../store.js";
 import { ago, size, t } from "../words/index.js";
-import { deleteFile, newFile } from "./actions.js";
+import { offerActions } from "./actions.js";
+import { order, useEntries } from "./folders.js";
+import { mountOf, wordsFor } from "./mounts.js";
 import { openFile } from "./opening.js";
-import { history, isInThread, isReadOnly, list, nameOf } from "./remote.js";
+import { history, list, nameOf } from "./remote.js";
 
-const MOUNTS = { memories: "memory", uploads: "attach", workspace: "edit", skills: "book" };
-const FRAMEWORK = ["conversation_history", "large_tool_results"];
+const BADGES = {
+  "/memories/": "memory",
+  "/uploads/": "attach",
+  "/workspace/": "edit",
+  "/skills/": "book",
+  "/threads/": "conversation",
+  "/schedules/": "half",
+};
 const SHOWN_ENTRIES = 100;
+
+// The framework keeps its notes on a thread in such mounts. They are shown once they hold something.
+const isScratch = ({ owner, writable }) => owner === "thread" && !writable;
 
 export function Tree() {
   const { id, messages, runs, isMissing } = state.chat;
   const threadId = isMissing ? null : id;
   const isChanged = useMemo(() => changedByLastTurn(state.chat), [messages, runs]);
   const view = { threadId, isChanged };
+  const mounts = state.mounts.filter((mount) => !isScratch(mount)).sort((a, b) => b.writable - a.writable);
   return html`
-    ${Object.keys(MOUNTS).map((name) => html`<${Mount} key=${name} name=${name} view=${view} />`)}
+    ${mounts.map((mount) => html`<${Mount} key=${mount.path} mount=${mount} view=${view} />`)}
     ${threadId && html`<${Others} key=${threadId} view=${view} />`}
   `;
 }
 
-function Mount({ name, view }) {
-  const [isOpen, setOpen] = useState(name !== "skills");
-  const path = `/${name}/`;
-  const { title, about, empty } = t.mounts[name];
-  const exists = view.threadId || !isInThread(path);
-  const isWritable = exists && !isReadOnly(path);
+function Mount({ mount, view }) {
+  const { path, owner } = mount;
+  const [isOpen, setOpen] = useState(mount.writable);
+  const { title, about, empty } = wordsFor(mount);
+  const exists = view.threadId || owner !== "thread";
+  const isWritable = exists && mount.writable;
   const content = exists
-    ? html`<${Folder} key=${isInThread(path) && view.threadId} path=${path} view=${view} empty=${empty} />`
+    ? html`<${Folder} key=${!mount.history && view.threadId} path=${path} view=${view} empty=${empty} />`
     : html`<p class="hint">${empty}</p>`;
+  const add = () => (setOpen(true), offerActions({ path, threadId: view.threadId }, title));
   return html`<section class="mount" aria-label=${title} data-folder=${isWritable ? path : null}>
     <header>
       <button class="row" aria-expanded=${isOpen} onClick=${() => setOpen(!isOpen)}>
-        <span class="badge"><${Icon} name=${MOUNTS[name]} /></span>
+        <span class="badge"
+          ><${Icon} name=${BADGES[path] ?? (owner === "team" ? "people" : "folder")}
+        /></span>
         <span class="about"
-          ><strong>${title} <code>/${name}</code></strong
+          ><strong>${title} <code>${path.slice(0, -1)}</code></strong
           ><small>${about}</small></span
         >
         <${Icon} name="chevron" />
       </button>
-      ${
-        isWritable &&
-        name !== "uploads" &&
-        html`<${IconButton} icon="plus" label=${t.newFileIn(path)} onClick=${() => newFile(path)} />`
-      }
+      ${isWritable && html`<${IconButton} icon="plus" label=${t.addTo(path)} onClick=${add} />`}
     </header>
-    ${isOpen && content} ${isOpen && name === "memories" && html`<${Deleted} view=${view} />`}
+    ${isOpen && content} ${isOpen && mount.history && html`<${Deleted} root=${path} view=${view} />`}
   </section>`;
 }
 
 function Folder({ path, view, empty }) {
-  const { value, standIn } = useLoaded(() => list({ path, threadId: view.threadId }), [state.filesVersion]);
+  const { value, standIn } = useEntries({ path, threadId: view.threadId });
   // While the server is out of reach, the last listing says more than the same error in every folder.
   if (!value) return standIn;
   return value.length
@@ -66,32 +76,49 @@ function Folder({ path, view, empty }) {
 
 function Entries({ entries, view }) {
   const [shown, more] = useFirst(entries, SHOWN_ENTRIES);
+  const anchor = useRef(0);
+  const select = (index, { shiftKey }) => {
+    const action = state.selected.has(entries[index].path) ? "delete" : "add";
+    const from = shiftKey ? anchor.current : index;
+    for (const { path } of entries.slice(Math.min(from, index), Math.max(from, index) + 1))
+      state.selected[action](path);
+    anchor.current = index;
+    update();
+  };
   return html`<ul class="entries">
-      ${shown.map((entry) => html`<${Entry} key=${entry.path} entry=${entry} view=${view} />`)}
+      ${shown.map((entry, i) => html`<${Entry} key=${entry.path} entry=${entry} view=${view} onSelect=${(event) => select(i, event)} />`)}
     </ul>
     ${more}`;
 }
 
-function Entry({ entry, view }) {
+function Entry({ entry, view, onSelect }) {
   const [isOpen, setOpen] = useState(false);
   const { path, is_dir: isFolder } = entry;
-  const isWritable = !isReadOnly(path);
-  const remove = () => deleteFile({ path, threadId: view.threadId }).catch(report);
-  return html`<li data-folder=${isFolder && isWritable ? path : null}>
+  const name = nameOf(path);
+  const { writable } = mountOf(path);
+  const isSelecting = writable && state.selected;
+  const onClick = (event) => (isFolder ? setOpen(!isOpen) : isSelecting ? onSelect(event) : openFile(path));
+  const fact =
+    order() === "date" ? entry.modified_at && ago(entry.modified_at) : !isFolder && size(entry.size);
+  return html`<li data-folder=${isFolder && writable ? path : null}>
     <div class="entry">
-      <button
-        class="row"
-        title=${path}
-        aria-expanded=${isFolder ? isOpen : null}
-        onClick=${() => (isFolder ? setOpen(!isOpen) : openFile(path))}
-      >
+      ${isSelecting && html`<input type="checkbox" aria-label=${name} checked=${state.selected.has(path)} onClick=${onSelect} />`}
+      <button class="row" title=${path} aria-expanded=${isFolder ? isOpen : null} onClick=${onClick}>
         <${Icon} name=${isFolder ? "folder" : "file"} />
-        <span class="name">${nameOf(path)}</span>
-        ${view.isChanged(entry) ? html`<${Changed} />` : !isFolder && html`<small>${size(entry.size)}</small>`}
+        <span class="name">${name}</span>
+        ${view.isChanged(entry) ? html`<${Changed} />` : html`<small>${fact}</small>`}
       </button>
-      ${isWritable && html`<${IconButton} icon="trash" label=${t.deleteIt(nameOf(path))} onClick=${remove} />`}
+      ${
+        writable &&
+        !isSelecting &&
+        html`<${IconButton}
+          icon="dots"
+          label=${t.actionsOn(name)}
+          onClick=${() => offerActions({ path, threadId: view.threadId })}
+        />`
+      }
     </div>
-    ${isOpen && html`<${Folder} path=${path} view=${view} empty=${t.emptyFolder} />`}
+    ${isOpen && html`<${Folder} path=${path} view=${view} empty=${t.newFolderHint} />`}
   </li>`;
 }
 
@@ -99,11 +126,8 @@ function Changed() {
   return html`<span class="changed" title=${t.changedHint}>${t.changed}</span>`;
 }
 
-function Deleted({ view }) {
-  const { value: deleted = [] } = useLoaded(
-    async () => (await history("/memories/")).deleted,
-    [state.filesVersion],
-  );
+function Deleted({ root, view }) {
+  const { value: deleted = [] } = useLoaded(async () => (await history(root)).deleted, [state.filesVersion]);
   const [shown, more] = useFirst(deleted, SHOWN_ENTRIES);
   const content = () =>
     html`<ul class="entries">
@@ -112,7 +136,7 @@ function Deleted({ view }) {
             html`<li key=${path} class="entry">
               <button class="row" title=${path} onClick=${() => openFile(path, { tab: "history" })}>
                 <${Icon} name="file" />
-                <s class="name">${path.slice("/memories/".length)}</s>
+                <s class="name">${path.slice(root.length)}</s>
                 ${view.isChanged({ path }) ? html`<${Changed} />` : html`<small>${ago(at)}</small>`}
               </button>
             </li>`,
@@ -123,14 +147,14 @@ function Deleted({ view }) {
   return deleted.length > 0 && html`<${Fold} kind="deleted" summary=${summary} content=${content} />`;
 }
 
-/** What else the root holds: loose files, and the framework's folders once used. */
+/** What else the thread's root holds: loose files, and the framework's folders once used. */
 function Others({ view }) {
   const load = async () => {
     const entries = await list({ path: "/", threadId: view.threadId });
-    const isShown = async ({ path }) =>
-      FRAMEWORK.includes(nameOf(path))
+    const isShown = async ({ path, is_dir }) =>
+      isScratch(mountOf(path))
         ? (await list({ path, threadId: view.threadId })).length > 0
-        : !Object.hasOwn(MOUNTS, nameOf(path));
+        : !(is_dir && state.mounts.some((mount) => mount.path.startsWith(path)));
     const shown = await Promise.all(entries.map(isShown));
     return entries.filter((_, i) => shown[i]);
   };
@@ -141,7 +165,7 @@ function Others({ view }) {
     <header>
       <div class="row">
         <span class="badge"><${Icon} name="folder" /></span>
-        <span class="about"><strong>${t.otherFiles}</strong><small>${t.mounts.workspace.about}</small></span>
+        <span class="about"><strong>${t.otherFiles}</strong><small>${t.owners.thread}</small></span>
       </div>
     </header>
     <${Entries} entries=${value} view=${view} />

@@ -4,6 +4,7 @@ import { keep, kept, warnOnLeaving } from "../kept.js";
 import { ask } from "../prompts.js";
 import { refreshFiles, state, update, updateSoon } from "../store.js";
 import { t, translated } from "../words/index.js";
+import { UPLOADS } from "./mounts.js";
 import { nameOf, sendFile, underFreeName } from "./remote.js";
 
 const SHOWN_MS = 4000;
@@ -32,7 +33,7 @@ export async function upload(files) {
 }
 
 /** For files, or the files of a folder, picked in a dialog. */
-export function uploadPicked(files, folder = "/uploads/") {
+export function uploadPicked(files, folder = UPLOADS) {
   const wanted = files.filter((file) => !file.webkitRelativePath.includes("/."));
   return upload(wanted.map((file) => ({ file, path: folder + (file.webkitRelativePath || file.name) })));
 }

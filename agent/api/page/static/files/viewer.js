@@ -5,30 +5,31 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { html, IconButton, isComposing, Notice, useFirst, useFocus, useLoaded } from "../parts.js";
 import { report } from "../prompts.js";
 import { state } from "../store.js";
-import { Markdown } from "../text/markdown.js";
+import { hasTable, Markdown } from "../text/markdown.js";
 import { Csv, DocumentText } from "../text/tables.js";
 import { t } from "../words/index.js";
-import { deleteFile, download, printFile } from "./actions.js";
+import { deleteFiles, offerDownload, printFile } from "./actions.js";
 import { Editor } from "./editor.js";
 import { History } from "./history.js";
+import { mountOf } from "./mounts.js";
 import { closeFile, mayLeave, showTab } from "./opening.js";
-import { isMemory, isReadOnly, isUpload, nameOf, readBytes, readText } from "./remote.js";
+import { nameOf, readBytes, readText } from "./remote.js";
 
 const SHOWN_CHARACTERS = 100_000;
 // Not SVG, which can hold a script.
 const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
-const DOCUMENT = /\.(pdf|docx|xlsx|pptx|eml|html?)$/i;
 const FRONT_MATTER = /^---\r?\n([^]*?)\r?\n---\r?\n/;
 
 export function Viewer({ place }) {
   const { path, tab } = place;
+  const { writable, history } = mountOf(path);
   const title = useFocus();
-  const isPicture = isUpload(path) && PICTURE.test(path);
+  const isPicture = PICTURE.test(path);
   const read = async () => (isPicture || tab === "new" ? null : readText(place));
   const loaded = useLoaded(read, [state.filesVersion, tab === "new"]);
   const isMissing = tab === "new" || loaded.error?.status === 404;
-  const canEdit = !isMissing && !isReadOnly(path) && !isUpload(path) && loaded.error?.status !== 415;
-  const tabs = ["text", canEdit && "edit", isMemory(path) && "history"].filter(Boolean);
+  const canEdit = !isMissing && writable && loaded.value && !loaded.value.isExtracted;
+  const tabs = ["text", canEdit && "edit", history && "history"].filter(Boolean);
   const pick = async (name) => name !== tab && (await mayLeave()) && showTab(name);
   const onKeyDown = (event) =>
     event.key === "Escape" && !isComposing(event) && (event.preventDefault(), closeFile());
@@ -37,14 +38,14 @@ export function Viewer({ place }) {
       <${IconButton} icon="back" label=${t.backToFiles} onClick=${closeFile} />
       <h2 ref=${title} tabindex="-1" data-home title=${path}>${nameOf(path)}<small>${path}</small></h2>
       ${tab === "text" && loaded.value && html`<${IconButton} icon="print" label=${t.print} onClick=${() => printFile(path)} />`}
-      ${!isMissing && html`<${IconButton} icon="download" label=${t.download} onClick=${() => download(place).catch(report)} />`}
+      ${!isMissing && html`<${IconButton} icon="download" label=${t.download} onClick=${() => offerDownload(place, loaded.value?.text).catch(report)} />`}
       ${
         !isMissing &&
-        !isReadOnly(path) &&
+        writable &&
         html`<${IconButton}
           icon="trash"
           label=${t.delete}
-          onClick=${() => deleteFile(place).catch(report)}
+          onClick=${() => deleteFiles([place]).catch(report)}
         />`
       }
     </header>
@@ -65,22 +66,23 @@ export function Viewer({ place }) {
 
 function Content({ place, value, error, standIn }) {
   const note = (words) => html`<${Notice}>${words}<//>`;
-  const isExtracted = DOCUMENT.test(place.path) && isUpload(place.path);
-  if (error?.status === 404) return note(isMemory(place.path) ? t.memoryMissing : t.fileMissing);
+  if (error?.status === 404) return note(mountOf(place.path).history ? t.fileRestorable : t.fileMissing);
   if (error?.status === 415) return note(`${error.message}\n${t.downloadInstead}`);
   if (!value) return standIn;
   if (!value.text.trim()) return html`<p class="hint">${t.emptyFile}</p>`;
   return html`
-    ${isExtracted && note(t.extracted)}
-    ${place.line ? html`<${AtLine} text=${value.text} line=${place.line} />` : html`<${Text} text=${value.text} path=${place.path} isExtracted=${isExtracted} />`}
+    ${value.isExtracted && note(t.extracted)}
+    ${place.line ? html`<${AtLine} text=${value.text} line=${place.line} />` : html`<${Text} text=${value.text} path=${place.path} isExtracted=${value.isExtracted} />`}
   `;
 }
 
 function Text({ text, path, isExtracted }) {
   const [shown, more] = useFirst(text, SHOWN_CHARACTERS);
   if (isExtracted) return html`<${DocumentText} text=${text} />`;
-  if (/\.[ct]sv$/i.test(path)) return html`<${Csv} text=${text} />`;
-  if (!/\.(md|markdown)$/i.test(path))
+  // A workbook or a Word file that was written here keeps the CSV or Markdown that it was made from.
+  if (/\.[ct]sv$/i.test(path) || (/\.xlsx$/i.test(path) && !hasTable(text)))
+    return html`<${Csv} text=${text} />`;
+  if (!/\.(md|markdown|docx|xlsx)$/i.test(path))
     return html`<pre class="plain">${shown}</pre>
       ${more}`;
   return html`<${Markdown}

@@ -4,12 +4,12 @@ import { Marked } from "marked";
 import { h } from "preact";
 import { useMemo } from "preact/hooks";
 
+import { mountOf } from "../files/mounts.js";
 import { FileLink } from "../files/opening.js";
 import { html } from "../parts.js";
 import { t } from "../words/index.js";
 
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
-const FILE_PATH = /^\/(memories|uploads|workspace|skills)\/[^*\n]*\.\w+$/;
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 
 // 5*12, 单价*数量, 2**3, 138****5678 and 张**，: the character before the stars, then the text from them on.
@@ -45,6 +45,10 @@ const marked = new Marked({
   },
 });
 
+export const hasTable = (text) => /^ *\|? *:?-+:? *\|/m.test(text);
+
+const isFilePath = (text) => /^\/[^*\n]*\.\w+$/.test(text) && mountOf(text).path !== "/";
+
 const wrap = (tag) => (token) => h(tag, null, draw(token.tokens));
 
 const ELEMENTS = {
@@ -52,7 +56,7 @@ const ELEMENTS = {
   br: () => h("br"),
   checkbox: ({ checked }) => h("input", { type: "checkbox", checked, disabled: true }),
   code: ({ text }) => html`<pre tabindex="0"><code>${text}</code></pre>`,
-  codespan: ({ text }) => (FILE_PATH.test(text) ? html`<${FileLink} path=${text} />` : h("code", null, text)),
+  codespan: ({ text }) => (isFilePath(text) ? html`<${FileLink} path=${text} />` : h("code", null, text)),
   del: wrap("del"),
   em: wrap("em"),
   escape: ({ text }) => text,
@@ -86,7 +90,7 @@ function draw(tokens) {
 
 function link(target, content) {
   const href = unescaped(target);
-  if (FILE_PATH.test(href)) return html`<${FileLink} path=${decoded(href)}>${content}<//>`;
+  if (isFilePath(decoded(href))) return html`<${FileLink} path=${decoded(href)}>${content}<//>`;
   if (!SAFE_LINK.test(href)) return content;
   return html`<a href=${href} title=${href} target="_blank" rel="noopener noreferrer">${content}</a>`;
 }

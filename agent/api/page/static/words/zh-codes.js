@@ -87,6 +87,7 @@ export default {
     unmapped_fonts: (detail) =>
       `${pagesAfter("fonts on")(detail)}的字体无法转成文字，搜索不到；能看图的模型可以阅读。`,
   },
+  search: {},
   problems: {
     damaged: "文件已损坏。请打开后另存一份再上传。",
     damaged_image: "图片已损坏，请重新保存或上传。",

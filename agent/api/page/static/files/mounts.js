@@ -1,0 +1,25 @@
+// What the server says of each mount: whose it is, and what can be done there.
+
+import { call } from "../api.js";
+import { state, update } from "../store.js";
+import { entryOf, t } from "../words/index.js";
+
+// Where a file goes when no folder was chosen.
+export const UPLOADS = "/uploads/";
+
+// A path under no mount is a file of the open thread.
+const LOOSE = { path: "/", owner: "thread", writable: true, history: false };
+
+export async function loadMounts() {
+  update({ mounts: (await call("GET", "mounts")).mounts });
+}
+
+export const mountOf = (path) => state.mounts.find((mount) => `${path}/`.startsWith(mount.path)) ?? LOOSE;
+
+/** A mount that the page has no words for goes by its path and the server's description. */
+export function wordsFor({ path, owner, writable, about }) {
+  const name = path.split("/").at(-2);
+  const own = owner === "team" ? t.team(name) : entryOf(t.mounts, name);
+  const reach = [t.owners[owner], !writable && t.readOnly].filter(Boolean).join(" · ");
+  return own ? { ...own, about: reach } : { title: name, about: about || reach, empty: t.emptyFolder };
+}

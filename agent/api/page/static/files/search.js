@@ -1,0 +1,70 @@
+// Search results. Key this by the query, so that the hits of another never show.
+
+import { useState } from "preact/hooks";
+
+import { addressOf } from "../address.js";
+import { html, Icon, Loading, useHasSettled, useLoaded } from "../parts.js";
+import { state, update } from "../store.js";
+import { findThread, titleOf } from "../threads/list.js";
+import { ago, t, translated } from "../words/index.js";
+import { openFile } from "./opening.js";
+import { search } from "./remote.js";
+
+const PAGE = 20;
+
+export function Search(props) {
+  return useHasSettled() ? html`<${Hits} ...${props} offset=${0} />` : html`<${Loading} />`;
+}
+
+/** One page of hits, and after it the next, once that is asked for. */
+function Hits({ query, path, offset, isQuiet }) {
+  const [wantsMore, setWantsMore] = useState(false);
+  const { value, standIn } = useLoaded(
+    () => search({ q: query, path, offset, limit: PAGE }),
+    [state.filesVersion],
+  );
+  if (standIn) return standIn;
+  const { hits, more, note } = value;
+  const next = wantsMore
+    ? html`<${Hits} query=${query} path=${path} offset=${offset + PAGE} isQuiet />`
+    : html`<button class="link more" onClick=${() => setWantsMore(true)}>${t.moreResults}</button>`;
+  return html`
+    ${!offset && note && html`<p class="hint">${translated("search", note.code, note.detail)}</p>`}
+    ${!hits.length && !isQuiet && html`<p class="hint" role="status">${t.noHits}</p>`}
+    <ul class="hits">
+      ${hits.map((hit) => html`<${Hit} hit=${hit} query=${query} />`)}
+    </ul>
+    ${more && next}
+  `;
+}
+
+function Hit({ hit: { path, line, text, modified, thread_id: threadId }, query }) {
+  const isChat = threadId && path.endsWith("/chat.md") && !path.includes("/workspace/");
+  const openChat = () => {
+    location.hash = addressOf(threadId);
+    update({ pane: "chat" });
+  };
+  const facts = [!isChat && text && t.line(line), modified && ago(modified)].filter(Boolean);
+  const thread = isChat && findThread(threadId);
+  return html`<li>
+    <button onClick=${isChat ? openChat : () => openFile(path, { line: text ? line : null })}>
+      <strong
+        ><${Icon} name=${isChat ? "conversation" : "file"} />${thread ? titleOf(thread) : path}<small
+          >${facts.join(" · ")}</small
+        ></strong
+      >
+      <span>${excerpt(text, query)}</span>
+    </button>
+  </li>`;
+}
+
+/** The passage from shortly before the first word of the query, with those words marked. */
+function excerpt(text, query) {
+  const segments = [...new Intl.Segmenter("zh", { granularity: "word" }).segment(query)];
+  const words = segments.map(({ segment }) => segment).filter((word) => /^[\p{L}\p{N}]{2,}$/u.test(word));
+  if (!words.length) return text;
+  const pattern = new RegExp(`(${words.join("|")})`, "iu");
+  const start = Math.max(0, text.search(pattern) - 40);
+  const parts = `${start ? "…" : ""}${text.slice(start)}`.split(pattern);
+  return parts.map((part, i) => (i % 2 ? html`<mark>${part}</mark>` : part));
+}
