@@ -5,6 +5,7 @@ import { useState } from "preact/hooks";
 import { keepKey, leaveIfOutdated, signedInAs } from "./account.js";
 import { inAddress, rewriteAddress } from "./address.js";
 import { call } from "./api.js";
+import { loadAssistants } from "./chat/assistants.js";
 import { catchUp, hasMoved, openThread } from "./chat/conversation.js";
 import { loadMounts } from "./files/mounts.js";
 import { followAddress } from "./files/opening.js";
@@ -33,7 +34,7 @@ export async function start() {
 
 async function enter(me) {
   if (!signedInAs(me.user)) return;
-  await loadMounts();
+  await Promise.all([loadMounts(), loadAssistants(me.graph)]);
   if (leaveIfOutdated()) return;
   update({ me, signIn: false, isOffline: false });
   if (!state.chat) {

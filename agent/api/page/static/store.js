@@ -10,6 +10,7 @@ export const state = {
   hasMoreThreads: false,
   olderThreads: new Map(), // by id, those asked for that the list lacks; null if there is no such thread
   isPrinting: false,
+  assistants: [], // the user's own
   chat: null, // the open conversation: see chat/conversation.js
   mounts: [], // the answer of /mounts
   selected: null, // the paths that are ticked, while several are being chosen

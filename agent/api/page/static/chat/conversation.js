@@ -25,6 +25,7 @@ export function openThread(id) {
     todos: [],
     interrupts: [],
     runs: [], // newest first
+    assistantId: null, // chosen for the next run
     runId: null,
     heardAt: null, // when the run last gave a sign of life
     isLoaded: !id,

@@ -8,6 +8,7 @@ import { state } from "../store.js";
 import { findThread, titleOf } from "../threads/list.js";
 import { t } from "../words/index.js";
 import { Approvals } from "./approval.js";
+import { AssistantChoice } from "./assistants.js";
 import { Composer, isTouch } from "./composer.js";
 import { catchUp, cutReply, explained, unsaved } from "./conversation.js";
 import { setDraft } from "./draft.js";
@@ -29,7 +30,10 @@ export function Chat({ chat }) {
   const scroller = useEndInView(turns.length);
   const isEmpty = chat.isLoaded && !turns.length && !chat.isRunning && !chat.isMissing;
   return html`<main class="chat" aria-label=${t.chat}>
-    <header class="bar"><h1>${title}</h1></header>
+    <header class="bar">
+      <h1>${title}</h1>
+      <${AssistantChoice} chat=${chat} />
+    </header>
     <div class="scroll" tabindex="-1" data-home=${isTouch || null} ...${scroller}>
       <div class="column">
         ${isEmpty && html`<${Welcome} chat=${chat} />`}

@@ -6,6 +6,7 @@ import { report } from "../prompts.js";
 import { state } from "../store.js";
 import { createThread, loadThreads, threadRoute } from "../threads/list.js";
 import { t } from "../words/index.js";
+import { assistantOf } from "./assistants.js";
 import {
   catchUp,
   change,
@@ -22,7 +23,6 @@ import {
 import { savedDraft, setDraft } from "./draft.js";
 
 const RUN = {
-  assistant_id: "agent",
   // Not "values", which would send every file of the thread again at each step.
   stream_mode: ["messages-tuple", "updates"],
   stream_resumable: true,
@@ -69,7 +69,9 @@ async function run(chat, json) {
   change(chat, { isRunning: true, error: null, heardAt: Date.now() });
   try {
     await prepare(chat, json);
-    const started = request("POST", `${threadRoute(chat.id)}/runs/stream`, { json: { ...RUN, ...json } });
+    const started = request("POST", `${threadRoute(chat.id)}/runs/stream`, {
+      json: { ...RUN, assistant_id: assistantOf(chat), ...json },
+    });
     await started.then(
       (response) => begin(chat, response),
       (error) => (error.status === 0 ? findOut(chat) : Promise.reject(error)),

@@ -63,7 +63,7 @@ async function search(offset, signal) {
 export async function createThread(firstMessage) {
   const letters = [...firstMessage.trim().replace(/\s+/g, " ")];
   const title = letters.slice(0, TITLE_LENGTH).join("") + (letters.length > TITLE_LENGTH ? "…" : "");
-  const thread = await call("POST", "threads", { json: { metadata: { graph_id: "agent", title } } });
+  const thread = await call("POST", "threads", { json: { metadata: { graph_id: state.me.graph, title } } });
   update({ threads: [thread, ...(state.threads ?? [])] });
   return thread.thread_id;
 }

@@ -64,6 +64,7 @@ export default {
     when: "When",
   },
   asEdited: "as you edited it",
+  assistant: "Assistant",
   attach: "Attach files",
   chat: "Conversation",
   consoleBody:
@@ -74,6 +75,7 @@ export default {
   copy: "Copy the reply",
   cutReply: "This reply was cut short. It is kept in this tab only, and the assistant will not remember it.",
   decideFirst: "Approve or reject above to go on",
+  defaultAssistant: "Default assistant",
   emptyReply: "The assistant answered with nothing. Ask again, or put it another way.",
   examples: [
     "Remember that I like short replies, with the conclusion first.",

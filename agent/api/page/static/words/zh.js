@@ -64,6 +64,7 @@ export default {
     when: "时间",
   },
   asEdited: "已按你的修改",
+  assistant: "助手",
   attach: "添加文件",
   chat: "对话",
   consoleBody:
@@ -74,6 +75,7 @@ export default {
   copy: "复制回复",
   cutReply: "这条回复没有写完，只保留在当前标签页中，助手不会记得它。",
   decideFirst: "请先批准或拒绝上面的请求",
+  defaultAssistant: "默认助手",
   emptyReply: "助手的回复是空的。请再问一次，或换个说法。",
   examples: [
     "请记住：我喜欢简短的回复，结论放在最前面。",
