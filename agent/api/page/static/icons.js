@@ -30,6 +30,8 @@ export const ICONS = {
   ring: RING,
   lens: "M11 4a7 7 0 1 0 0 14a7 7 0 0 0 0-14zM16 16l5 5",
   send: "M12 19V5M6 11l6-6 6 6",
+  sliders:
+    "M4 7h9M18 7h2M4 17h2M11 17h9M15.5 4.5a2.5 2.5 0 1 0 0 5a2.5 2.5 0 0 0 0-5zM8.5 14.5a2.5 2.5 0 1 0 0 5a2.5 2.5 0 0 0 0-5z",
   sort: "M7 5v14M3.5 15.5L7 19l3.5-3.5M14 7h7M14 12h5M14 17h3",
   spinner: "M12 3a9 9 0 1 1-9 9",
   stop: "M7.5 7.5h9v9h-9z",

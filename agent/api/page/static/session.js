@@ -10,6 +10,7 @@ import { catchUp, hasMoved, openThread } from "./chat/conversation.js";
 import { loadMounts } from "./files/mounts.js";
 import { followAddress } from "./files/opening.js";
 import { html, Problem, useFocus } from "./parts.js";
+import { adoptZone } from "./settings.js";
 import { refreshFiles, state, update } from "./store.js";
 import { loadThreads } from "./threads/list.js";
 import { t } from "./words/index.js";
@@ -39,6 +40,7 @@ async function enter(me) {
   update({ me, signIn: false, isOffline: false });
   if (!state.chat) {
     navigate();
+    adoptZone();
     addEventListener("hashchange", navigate);
     document.addEventListener("visibilitychange", () => document.hidden || state.signIn || start());
   }

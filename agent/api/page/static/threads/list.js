@@ -2,10 +2,11 @@
 
 import { call, request } from "../api.js";
 import { report } from "../prompts.js";
-import { state, update } from "../store.js";
+import { refreshFiles, state, update } from "../store.js";
 import { t } from "../words/index.js";
 
 export const PAGE = 50;
+const MOST_AT_ONCE = 500;
 const TITLE_LENGTH = 60;
 
 // Without `select` the platform sends each thread's whole state. Aegra refuses it, and sends no state.
@@ -36,27 +37,33 @@ export async function loadThreads({ more = 0, signal } = {}) {
   const load = ++newestLoad;
   wanted += more;
   try {
-    const threads = [];
-    let page;
-    do {
-      page = await search(threads.length, signal);
-      threads.push(...page);
-    } while (page.length === PAGE && threads.length < wanted);
+    const threads = await newestThreads(wanted, signal);
     for (const [id, thread] of state.olderThreads) if (thread === undefined) state.olderThreads.delete(id);
-    if (load === newestLoad) update({ threads, hasMoreThreads: page.length === PAGE });
+    if (load === newestLoad) update({ threads, hasMoreThreads: threads.length >= wanted });
   } catch (error) {
     if (error.status) report(error); // an outage has its own notice
   }
 }
 
-async function search(offset, signal) {
-  const json = { limit: PAGE, offset, sort_by: "updated_at", sort_order: "desc", select };
+export async function newestThreads(count, signal) {
+  const threads = [];
+  for (let isFull = true; isFull && threads.length < count;) {
+    const limit = Math.min(count - threads.length, MOST_AT_ONCE);
+    const page = await search({ limit, offset: threads.length }, signal);
+    threads.push(...page);
+    isFull = page.length === limit;
+  }
+  return threads;
+}
+
+async function search(range, signal) {
+  const json = { ...range, sort_by: "updated_at", sort_order: "desc", select };
   try {
     return await call("POST", "threads/search", { json, signal });
   } catch (error) {
     if (error.status !== 422 || !json.select) throw error;
     select = undefined;
-    return search(offset, signal);
+    return search(range, signal);
   }
 }
 
@@ -71,11 +78,13 @@ export async function createThread(firstMessage) {
 export async function markThread(id, metadata) {
   await request("PATCH", threadRoute(id), { json: { metadata } });
   state.olderThreads.delete(id);
+  refreshFiles();
   await loadThreads();
 }
 
 export async function deleteThread(id) {
   await request("DELETE", threadRoute(id));
   state.olderThreads.set(id, null);
+  refreshFiles();
   await loadThreads();
 }

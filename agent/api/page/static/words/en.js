@@ -34,11 +34,17 @@ export default {
   thisComputer: "This computer",
 
   // Threads
+  allowRecall: "Let the assistant recall it",
   deleteThreadBody: "Its messages and workspace files go for good. Your memories and uploads stay.",
+  newScheduled: "New · scheduled",
   newThread: "New thread",
   noThreads: "No threads yet. Send a message to start one.",
+  notRecalled: "out of recall",
   renameIt: (name) => `Rename “${name}”`,
   renameThread: "Rename thread",
+  scheduled: "scheduled",
+  searchThreads: "Search threads",
+  stopRecall: "Keep it out of recall",
   threadBusy: "This thread is still working on another message. Send yours when it is done.",
   threadMissing: "This thread was deleted or is not yours. Pick another, or start a new one.",
   threads: "Threads",
@@ -296,4 +302,12 @@ export default {
   undid: "The change is undone.",
   undo: "Undo",
   undone: "undone",
+
+  // Settings
+  email: "Your e-mail address",
+  emailHint: "Answers to mail that the assistant sends come here.",
+  notSet: "The server's",
+  settings: "Settings",
+  timeZone: "Time zone",
+  timeZoneHint: "The assistant's dates and your schedules follow it.",
 };

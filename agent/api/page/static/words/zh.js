@@ -34,11 +34,17 @@ export default {
   thisComputer: "本机用户",
 
   // Threads
+  allowRecall: "允许助手回忆这个对话",
   deleteThreadBody: "其中的消息和工作区文件将被永久删除，记忆和上传的文件不受影响。",
+  newScheduled: "新 · 定时任务",
   newThread: "新对话",
   noThreads: "还没有对话。发送一条消息即可开始。",
+  notRecalled: "不参与回忆",
   renameIt: (name) => `重命名“${name}”`,
   renameThread: "重命名对话",
+  scheduled: "定时任务",
+  searchThreads: "搜索对话",
+  stopRecall: "不让助手回忆这个对话",
   threadBusy: "这个对话还在处理另一条消息，请等它完成后再发送。",
   threadMissing: "这个对话已被删除，或不属于你。请选择其他对话，或新建一个。",
   threads: "对话列表",
@@ -292,4 +298,12 @@ export default {
   undid: "已撤销这次改动。",
   undo: "撤销",
   undone: "已撤销",
+
+  // Settings
+  email: "你的邮箱地址",
+  emailHint: "助手发出的邮件，对方的回复会寄到这里。",
+  notSet: "使用服务器的时区",
+  settings: "设置",
+  timeZone: "时区",
+  timeZoneHint: "助手所说的日期和你的定时任务都按这个时区。",
 };
