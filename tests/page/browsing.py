@@ -95,6 +95,18 @@ def confirm(page, label):
     button(page.get_by_role("dialog"), label).click()
 
 
+def act_on(page, name, action):
+    """Chooses from the menu of a file's or a thread's row."""
+    button(page, f"Actions on “{name}”").focus()
+    page.keyboard.press("Enter")
+    confirm(page, action)
+
+
+def add_to(page, mount, action):
+    button(page, f"Add to {mount}").click()
+    confirm(page, action)
+
+
 def open_file(page, http, path, content):
     http.put(f"/files{path}", content=content).raise_for_status()
     page.reload()

@@ -3,7 +3,19 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.browsing import PHONE, ask, button, drop, entry, open_file, second_tab, sign_in, visit
+from tests.page.browsing import (
+    PHONE,
+    add_to,
+    ask,
+    button,
+    confirm,
+    drop,
+    entry,
+    open_file,
+    second_tab,
+    sign_in,
+    visit,
+)
 from tests.support.deepseek import Reply
 
 TAG = "<img src=x onerror=window.ran=1>"
@@ -11,12 +23,6 @@ _COVERED = """() => [...document.querySelectorAll(".viewer button")].filter((but
     const { x, y, width, height } = button.getBoundingClientRect();
     return !button.contains(document.elementFromPoint(x + width / 2, y + height / 2));
 }).map((button) => button.ariaLabel ?? button.textContent)"""
-_SHAPES = """async () => {
-    const shape = (words) => Object.entries(words).map(
-        ([name, value]) => [name, typeof value === "object" ? shape(value) : typeof value]);
-    const load = async (code) => shape((await import(`/ui/static/words/${code}.js`)).default);
-    return [await load("en"), await load("zh")];
-}"""
 
 
 def test_a_wrong_key_is_explained_and_signing_out_forgets_the_right_one(browser, office, key):
@@ -34,7 +40,7 @@ def test_a_wrong_key_is_explained_and_signing_out_forgets_the_right_one(browser,
 
 
 def test_a_sign_in_that_ends_costs_no_unsaved_text(page, http, key):
-    button(page, "New file in /memories/").click()
+    add_to(page, "/memories/", "New file")
     button(page, "Create").click()
     page.get_by_label("The file's text").fill("Keep me")
     expired = {"authorization": "Bearer expired"}
@@ -107,7 +113,8 @@ def test_notices_and_uploads_cover_no_button(browser, office, key, http, device)
         entry(page, "/memories/a.md").dispatch_event("click")
         button(page, "Edit").click()
         page.route("**/a.md", lambda route: route.abort(), times=1)
-        button(page, "Download").dispatch_event("click")
+        button(page, "Download").click()
+        confirm(page, "As it is (a.md)")
         expect(page.locator(".toast")).to_be_visible()
         expect(button(page, "Save")).to_be_visible()
         assert page.evaluate(_COVERED) == []
@@ -170,11 +177,6 @@ def test_a_chinese_phone_shows_one_pane_at_a_time_in_the_dark(browser, office, k
         button(page, "文件").tap()
         expect(page.get_by_text("仅当前对话可见")).to_be_visible()
         expect(page.locator(".chat")).to_be_hidden()
-
-
-def test_both_languages_have_the_same_entries(page):
-    english, chinese = page.evaluate(_SHAPES)
-    assert english == chinese
 
 
 @pytest.mark.parametrize("name", ["%2e%2e/page.py", "index.html", "vendor", "absent.js", "%00.js"])

@@ -1,6 +1,7 @@
+import pytest
 from playwright.sync_api import expect
 
-from tests.page.browsing import ask, button, lose_answer, second_tab, send, thread_of
+from tests.page.browsing import NOBODY, ask, button, lose_answer, second_tab, send, thread_of
 from tests.support.deepseek import Reply, say, steps
 
 MAIL = {
@@ -98,3 +99,21 @@ def test_edits_outlast_a_thread_switch_a_reload_and_a_mistyped_address(page, off
     button(card, "Approve and send").click()
     expect(page.locator(".reply")).to_contain_text("Sent to")
     assert office.inbox.messages[-1].get_content().strip() == "A long answer"
+
+
+@pytest.mark.parametrize(
+    ("to", "server", "outcome", "details"),
+    [
+        (["li@example.com", NOBODY], "accept", "sent to only some", ["Sent to li@", f"Not sent to {NOBODY}"]),
+        (["li@example.com"], "drop", "delivery unknown", ["may or may not have reached li@"]),
+    ],
+    ids=["refused", "unknown"],
+)
+def test_a_mail_that_did_not_plainly_go_out_gets_no_tick(
+    page, office, monkeypatch, to, server, outcome, details
+):
+    monkeypatch.setattr(office.inbox, "after_data", server)
+    button(propose(page, to), "Approve and send").click()
+    expect(page.locator(".tool em")).to_have_text(outcome)
+    expect(page.locator(".tool .check")).to_have_count(0)
+    expect(page.locator(".delivery li")).to_contain_text(details)

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.browsing import ask, button, confirm, entry, thread_of
+from tests.page.browsing import act_on, add_to, ask, button, confirm, entry, thread_of
 from tests.support.deepseek import steps
 
 
@@ -11,15 +11,13 @@ def edit(page, path, text):
     page.get_by_label("The file's text").fill(text)
 
 
-def test_each_mount_says_who_sees_it_and_how_long_it_lives(page):
-    expect(page.locator(".about small")).to_have_text(
-        [
-            "Only you, in every thread · until deleted",
-            "Only you, in every thread · until deleted",
-            "Only this thread · deleted with it",
-            "Everyone, read-only · part of this server",
-        ]
-    )
+def test_each_mount_says_who_sees_it_and_what_may_be_done(page):
+    for title, about in [
+        ("Memory", "Only you, in every thread"),
+        ("Workspace", "Only this thread · deleted with it"),
+        ("Skills", "Everyone on this server · read-only"),
+    ]:
+        expect(page.get_by_role("region", name=title).locator(".about small")).to_have_text(about)
     page.get_by_role("button", name="Skills").click()
     entry(page, "/skills/meeting-notes/").click()
     entry(page, "/skills/meeting-notes/SKILL.md").click()
@@ -28,7 +26,7 @@ def test_each_mount_says_who_sees_it_and_how_long_it_lives(page):
 
 
 def test_a_file_is_created_and_unsaved_text_is_not_dropped_unasked(page, http):
-    button(page, "New file in /memories/").click()
+    add_to(page, "/memories/", "New file")
     page.get_by_role("dialog").get_by_label("Name").fill("people/李娜.md")
     confirm(page, "Create")
     page.get_by_label("The file's text").fill("# 李娜")
@@ -90,8 +88,7 @@ def test_history_shows_diffs_links_to_threads_and_restores(page, http):
 def test_a_deleted_memory_comes_back_until_it_is_forgotten(page, http):
     http.put("/files/memories/a.md", content="secret")
     page.reload()
-    entry(page, "/memories/a.md").hover()
-    button(page, "Delete “a.md”").click()
+    act_on(page, "a.md", "Delete")
     confirm(page, "Delete")
     page.get_by_text("Deleted (1)").click()
     entry(page, "/memories/a.md").click()

@@ -4,7 +4,7 @@ import threading
 
 from playwright.sync_api import expect
 
-from tests.page.browsing import ask, button, entry, send, settle, visit
+from tests.page.browsing import act_on, ask, button, entry, send, settle, visit
 from tests.support.deepseek import FakeDeepSeek, Reply, call, fail, obey, say
 from tests.support.servers import ALICE, TEAM_ENV, cluster, dev
 
@@ -50,7 +50,6 @@ def test_a_cluster_streams_rejoins_approves_fails_and_stops(browser):
         expect(button(page, "Continue")).to_be_visible()
         never.set()
 
-        page.locator(".threads li").hover()
-        button(page, "Delete “Mail Li”").click()
+        act_on(page, "Mail Li", "Delete")
         button(page.get_by_role("dialog"), "Delete").click()
         expect(page.get_by_text("No threads yet")).to_be_visible()

@@ -1,14 +1,13 @@
 from playwright.sync_api import expect
 
-from tests.page.browsing import ask, button, send, thread_of
+from tests.page.browsing import act_on, ask, button, send, thread_of
 from tests.support.deepseek import call
 
 
 def test_threads_are_renamed_and_deleted(page, http):
     ask(page, "First")
     thread = thread_of(page)
-    button(page, "Rename “First”").focus()
-    page.keyboard.press("Enter")
+    act_on(page, "First", "Rename")
     page.get_by_role("dialog").get_by_label("Name").fill("预算")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("预算")
@@ -18,7 +17,7 @@ def test_threads_are_renamed_and_deleted(page, http):
     expect(page.locator(".welcome")).to_be_visible()
     page.get_by_role("link", name="预算").click()
     expect(page.locator(".reply")).to_have_text("ok: First")
-    button(page, "Delete “预算”").click()
+    act_on(page, "预算", "Delete")
     button(page.get_by_role("dialog"), "Delete").click()
     expect(page.get_by_text("No threads yet")).to_be_visible()
     page.goto(f"{page.url.partition('#')[0]}#thread={thread}")

@@ -75,6 +75,10 @@ def test_a_cancel_that_comes_too_late_says_so(page, http):
     button(page.locator(".transfers"), "Cancel").click()
     answers[0][0].fulfill(response=answers[0][1])
     expect(page.locator(".transfers")).to_contain_text("Too late to cancel")
+    button(page, "Recent changes").click()
+    button(page.locator(".changes > li").first, "Undo").click()
+    expect(page.locator(".toast")).to_contain_text("undone")
+    assert http.get("/files/uploads/a.txt").text == "old"
 
 
 def test_one_answer_covers_all_existing_files_and_what_failed_is_sent_again(page, http):

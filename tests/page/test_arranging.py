@@ -1,0 +1,82 @@
+"""Renaming, moving, selecting and sorting, and undoing."""
+
+from playwright.sync_api import expect
+
+from tests.page.browsing import act_on, add_to, ask, button, confirm, entry
+from tests.support.deepseek import steps
+
+
+def put(page, http, *paths):
+    for path in paths:
+        http.put(f"/files{path}", content=path).raise_for_status()
+    page.reload()
+
+
+def names(http, folder):
+    return [each["path"].removeprefix(folder) for each in http.get(f"/files{folder}").json()["entries"]]
+
+
+def name_it(page, name):
+    page.get_by_role("dialog").get_by_label("Name").fill(name)
+    page.keyboard.press("Enter")
+
+
+def test_a_rename_to_a_name_that_is_taken_says_so_and_replaces_nothing(page, http):
+    put(page, http, "/uploads/a.txt", "/uploads/b.txt")
+    act_on(page, "a.txt", "Rename")
+    name_it(page, "b.txt")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("/uploads/b.txt")
+    name_it(page, "合同 #1.txt")
+    expect(entry(page, "/uploads/合同 #1.txt")).to_be_visible()
+    assert names(http, "/uploads/") == ["b.txt", "合同 #1.txt"]
+    assert http.get("/files/uploads/b.txt").text == "/uploads/b.txt"
+
+
+def test_several_files_are_moved_into_a_new_folder_and_deleted(page, http):
+    put(page, http, *(f"/uploads/{name}.txt" for name in "abcd"))
+    add_to(page, "/uploads/", "New folder")
+    name_it(page, "2026")
+    expect(entry(page, "/uploads/2026/")).to_be_visible()
+    button(page, "Select several").click()
+    page.get_by_role("checkbox", name="a.txt").click()
+    page.get_by_role("checkbox", name="c.txt").click(modifiers=["Shift"])
+    button(page, "Move").click()
+    page.get_by_role("radio", name="2026").check()
+    confirm(page, "Move")
+    expect(page.locator(".toast")).to_contain_text("Moved to /uploads/2026/")
+    assert names(http, "/uploads/2026/") == ["a.txt", "b.txt", "c.txt"]
+    button(page, "Select several").click()
+    for name in ("2026", "d.txt"):
+        page.get_by_role("checkbox", name=name).click()
+    button(page, "Delete").click()
+    confirm(page, "Delete")
+    expect(page.get_by_text("Deleted (4)")).to_be_visible()
+    expect(entry(page, "/uploads/2026/")).to_be_hidden()
+
+
+def test_a_long_folder_grows_as_it_is_scrolled_and_sorts_by_name_or_date(page, http):
+    put(page, http, *(f"/memories/{number}.md" for number in range(1, 106)))
+    rows = page.get_by_role("region", name="Memory").locator(".name")
+    expect(rows).to_have_text([f"{number}.md" for number in range(1, 101)])
+    rows.last.scroll_into_view_if_needed()
+    expect(rows).to_have_count(105)
+    button(page, "Sort by date").click()
+    expect(rows.first).to_have_text("105.md")
+
+
+def test_a_turn_lists_what_it_changed_and_is_undone_unless_a_later_change_is_in_the_way(page, http):
+    writes = [("write_file", {"file_path": f"/memories/{name}.md", "content": "x"}) for name in "abc"]
+    ask(page, steps(*writes[:2]))
+    ask(page, steps(writes[2]))
+    first, second = page.locator(".turn").all()
+    expect(first.locator(".change li")).to_have_text(["/memories/a.md", "/memories/b.md"])
+    http.put("/files/memories/c.md", content="mine")
+    button(second, "Undo").click()
+    expect(second.get_by_role("alert")).to_contain_text("/memories/c.md")
+    button(first, "Undo").click()
+    expect(first.locator(".change").first).to_contain_text("undone")
+    assert names(http, "/memories/") == ["c.md"]
+    button(page, "Recent changes").click()
+    expect(page.locator(".changes header strong")).to_contain_text(
+        ["By you", "By you", *["By the assistant"] * 2]
+    )

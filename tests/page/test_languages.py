@@ -1,0 +1,51 @@
+"""Chinese for all that the page and the server say."""
+
+from typing import get_args
+
+from agent.mail.report import Code
+from playwright.sync_api import expect
+
+from agent.documents import NOTES, PROBLEMS
+from agent.models.errors import SENTENCES
+from agent.vfs import errors
+from tests.page.browsing import NOBODY, ask, button, drop, visit
+from tests.support.deepseek import fail, steps
+
+_SHAPES = """async () => {
+    const shape = (words) => Object.entries(words).map(
+        ([name, value]) => [name, typeof value === "object" ? shape(value) : typeof value]);
+    const load = async (code) => shape((await import(`/ui/static/words/${code}.js`)).default);
+    return [await load("en"), await load("zh")];
+}"""
+
+
+def test_both_languages_have_the_same_entries_and_every_code_has_its_chinese(page):
+    english, chinese = page.evaluate(_SHAPES)
+    assert english == chinese
+    known = page.evaluate("async () => (await import('/ui/static/words/zh-codes.js')).default")
+    refusals = {kind.code for kind in vars(errors).values() if hasattr(kind, "code")}
+    assert "read_only" in refusals
+    codes = {
+        "errors": refusals,
+        "failures": SENTENCES,
+        "mail": get_args(Code),
+        "notes": NOTES,
+        "problems": PROBLEMS,
+    }
+    assert [code for kind in codes for code in codes[kind] if code not in known[kind]] == []
+
+
+def test_errors_upload_notes_and_mail_steps_are_in_chinese(browser, office, key):
+    with visit(browser, office.url, key, locale="zh-CN") as page:
+        drop(page, "main", "a.txt", "下周三前提交差旅报销单据。".encode("gbk"))
+        expect(page.locator(".transfers")).to_contain_text("已按 GB")
+        drop(page, "main", "b.pdf", b"%PDF-1.4 \0 and no more")
+        drop(page, "main", "a.txt/c.txt", b"x")
+        expect(page.locator(".transfers li")).to_contain_text(["已按 GB", "已损坏", "不能当作文件夹"])
+        office.model.queue(fail(402))
+        ask(page, "你好")
+        expect(page.locator(".chat").get_by_role("alert")).to_contain_text("余额不足")
+        ask(page, steps(("send_email", {"to": ["li@example.com", NOBODY], "subject": "周报", "body": "x"})))
+        button(page, "批准并发送").click()
+        expect(page.locator(".tool em")).to_have_text("仅部分送达")
+        expect(page.locator(".delivery")).to_contain_text(f"没有发给 {NOBODY}")
