@@ -213,3 +213,19 @@ def test_signs_numbers_and_footnotes_survive_in_a_reply(page, office):
     expect(page.locator(".reply .markdown > p")).to_have_text([*literal, "so 共3项 5*12=60"])
     expect(page.locator(".reply :is(em, strong)")).to_have_text(["so", "3", "5*12=60"])
     assert page.locator(".reply li").evaluate_all("items => items.map(item => item.value)") == [1, 3, 7]
+
+
+def test_a_thread_keeps_the_assistant_that_was_chosen_for_it(page, office, http):
+    legal = {"graph_id": "agent", "name": "Legal", "context": {"system_prompt": "You review contracts."}}
+    http.post("/assistants", json=legal).raise_for_status()
+    page.reload()
+    page.get_by_label("Assistant", exact=True).select_option(label="Legal")
+    ask(page, "First")
+    page.reload()
+    expect(page.locator(".reply")).to_be_visible()
+    ask(page, "Second")
+    assert "You review contracts." in str(office.model.requests[-1])
+    button(page, "New thread").click()
+    expect(page.locator(".welcome")).to_be_visible()
+    ask(page, "Third")
+    assert "You review contracts." not in str(office.model.requests[-1])

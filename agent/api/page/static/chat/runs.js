@@ -93,10 +93,6 @@ async function prepare(chat, json) {
     if (chat.interrupts.length) throw new Error(t.approvalWaits);
     if (chat.runId) throw new Error(t.threadBusy);
   }
-  // New input alone would discard what the finished calls of a stopped run wrote.
-  if (chat.isUnfinished && json.input) {
-    await request("POST", `${threadRoute(chat.id)}/state`, { json: { values: null, as_node: "__end__" } });
-  }
 }
 
 function begin(chat, response) {

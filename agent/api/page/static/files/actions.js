@@ -21,19 +21,20 @@ const slashOf = (path) => (path.endsWith("/") ? "/" : "");
 /** The menu of a row in the tree. */
 export function offerActions(place, title = nameOf(place.path)) {
   const { path } = place;
-  const isMount = path === mountOf(path).path;
-  const forFolder = path.endsWith("/") && [
-    [t.newFile, () => newFile(path)],
-    [t.newFolder, () => newFolder(place)],
-    [t.upload, () => pickFiles((files) => uploadPicked(files, path))],
-    [t.uploadFolder, () => pickFiles((files) => uploadPicked(files, path), { isFolder: true })],
+  const { path: root, writable, deletable } = mountOf(path);
+  const forFolder = writable &&
+    path.endsWith("/") && [
+      [t.newFile, () => newFile(path)],
+      [t.newFolder, () => newFolder(place)],
+      [t.upload, () => pickFiles((files) => uploadPicked(files, path))],
+      [t.uploadFolder, () => pickFiles((files) => uploadPicked(files, path), { isFolder: true })],
+    ];
+  const forEntry = path !== root && [
+    writable && [t.rename, () => rename(place)],
+    writable && [t.move, () => moveFiles([place])],
+    deletable && [t.delete, () => deleteFiles([place])],
   ];
-  const forEntry = !isMount && [
-    [t.rename, () => rename(place)],
-    [t.move, () => moveFiles([place])],
-    [t.delete, () => deleteFiles([place])],
-  ];
-  return offer(title, [forFolder, forEntry].filter(Boolean).flat());
+  return offer(title, [forFolder, forEntry].flat().filter(Boolean));
 }
 
 /** `text` is the file's, if it has any. */

@@ -8,7 +8,7 @@ import { entryOf, t } from "../words/index.js";
 export const UPLOADS = "/uploads/";
 
 // A path under no mount is a file of the open thread.
-const LOOSE = { path: "/", owner: "thread", writable: true, history: false };
+const LOOSE = { path: "/", owner: "thread", writable: true, deletable: true, history: false };
 
 export async function loadMounts() {
   update({ mounts: (await call("GET", "mounts")).mounts });

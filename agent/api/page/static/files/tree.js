@@ -95,8 +95,8 @@ function Entry({ entry, view, onSelect }) {
   const [isOpen, setOpen] = useState(false);
   const { path, is_dir: isFolder } = entry;
   const name = nameOf(path);
-  const { writable } = mountOf(path);
-  const isSelecting = writable && state.selected;
+  const { writable, deletable } = mountOf(path);
+  const isSelecting = deletable && state.selected;
   const onClick = (event) => (isFolder ? setOpen(!isOpen) : isSelecting ? onSelect(event) : openFile(path));
   const fact =
     order() === "date" ? entry.modified_at && ago(entry.modified_at) : !isFolder && size(entry.size);
@@ -109,7 +109,7 @@ function Entry({ entry, view, onSelect }) {
         ${view.isChanged(entry) ? html`<${Changed} />` : html`<small>${fact}</small>`}
       </button>
       ${
-        writable &&
+        deletable &&
         !isSelecting &&
         html`<${IconButton}
           icon="dots"

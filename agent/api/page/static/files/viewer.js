@@ -22,7 +22,7 @@ const FRONT_MATTER = /^---\r?\n([^]*?)\r?\n---\r?\n/;
 
 export function Viewer({ place }) {
   const { path, tab } = place;
-  const { writable, history } = mountOf(path);
+  const { writable, deletable, history } = mountOf(path);
   const title = useFocus();
   const isPicture = PICTURE.test(path);
   const read = async () => (isPicture || tab === "new" ? null : readText(place));
@@ -41,7 +41,7 @@ export function Viewer({ place }) {
       ${!isMissing && html`<${IconButton} icon="download" label=${t.download} onClick=${() => offerDownload(place, loaded.value?.text).catch(report)} />`}
       ${
         !isMissing &&
-        writable &&
+        deletable &&
         html`<${IconButton}
           icon="trash"
           label=${t.delete}
