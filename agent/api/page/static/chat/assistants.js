@@ -15,7 +15,9 @@ export async function loadAssistants(graph) {
 
 /** The graph's id stands for the default one, which also takes over from one that was deleted. */
 export function assistantOf(chat) {
-  const id = chat.assistantId ?? chat.runs[0]?.assistant_id ?? findThread(chat.id)?.metadata?.assistant_id;
+  const marks = findThread(chat.id)?.metadata;
+  const id =
+    chat.assistantId ?? chat.runs[0]?.assistant_id ?? marks?.assistant_id ?? marks?.first_assistant_id;
   return state.assistants.some(({ assistant_id }) => assistant_id === id) ? id : state.me.graph;
 }
 

@@ -5,11 +5,12 @@ import { html, pickFiles } from "../parts.js";
 import { ask, confirmLoss, offer, tell } from "../prompts.js";
 import { refreshFiles, state, update } from "../store.js";
 import { hasTable } from "../text/markdown.js";
+import { markThread, titleOf } from "../threads/list.js";
 import { t } from "../words/index.js";
 import { addFolder, FolderPicker, removeFolder } from "./folders.js";
 import { mountOf } from "./mounts.js";
 import { dropFile, openFile } from "./opening.js";
-import { folderOf, move, nameOf, readBytes, remove } from "./remote.js";
+import { folderOf, forget, move, nameOf, readBytes, remove } from "./remote.js";
 import { uploadPicked } from "./uploads.js";
 
 const DOWNLOAD_MS = 60_000;
@@ -113,8 +114,22 @@ export async function deleteFiles(places) {
 
 export async function forgetFile(place) {
   if (!(await confirmLoss(t.forgetIt(nameOf(place.path)), t.forgetBody, t.forget))) return;
-  await forEach([place], () => remove(place, { forget: true }));
+  const threads = await forget(place);
+  dropFile();
+  refreshFiles();
   tell(t.forgotIt(nameOf(place.path)));
+  if (!threads.length) return;
+  const content = html`<ul class="picker">
+    ${threads.map((thread) => html`<li>${titleOf({ metadata: thread })}</li>`)}
+  </ul>`;
+  const act = () => Promise.all(threads.map(({ thread_id }) => markThread(thread_id, { recall: false })));
+  await ask({
+    title: t.stillQuoted,
+    body: t.stillQuotedBody,
+    content,
+    choices: { yes: t.stopRecallOfAll },
+    act,
+  });
 }
 
 /** Goes on past a refusal. What was refused stays selected, and is named in the error. */

@@ -28,7 +28,7 @@ export function RecentChanges() {
     html`<li key=${change.id}>
       <${Change}
         change=${change}
-        title=${html`${t.changedBy(authorOf(change))} <small>${ago(change.at)}</small>`}
+        title=${html`${(change.undoes ? t.undoneBy : t.changedBy)(authorOf(change))} <small>${ago(change.at)}</small>`}
       />
       ${change.thread_id && html`<footer><${ThreadLink} id=${change.thread_id} /></footer>`}
     </li>`;

@@ -28,7 +28,11 @@ export async function readText(place, revision) {
   const response = await request("GET", route("files", place.path), { query });
   // A proxy that compresses makes the tag weak, and If-Match takes only strong ones.
   const etag = response.headers.get("etag")?.replace(/^W\//, "");
-  return { text: await response.text(), etag, isExtracted: response.headers.get("x-text") === "extracted" };
+  return {
+    text: await response.text(),
+    etag,
+    isExtracted: response.headers.get("deepshelf-text") === "extracted",
+  };
 }
 
 export async function readBytes(place, format) {
@@ -58,8 +62,14 @@ export async function underFreeName(place, save) {
   }
 }
 
-export async function remove(place, { forget } = {}) {
-  await request("DELETE", route("files", place.path), { query: { ...scope(place), forget } });
+export async function remove(place) {
+  await request("DELETE", route("files", place.path), { query: scope(place) });
+}
+
+/** Gives the threads that still quote the file. */
+export async function forget({ path }) {
+  const response = await request("DELETE", route("files", path), { query: { forget: true, quoting: true } });
+  return response.status === 204 ? [] : (await response.json()).threads;
 }
 
 export async function move(place, destination) {

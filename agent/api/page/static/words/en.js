@@ -296,12 +296,16 @@ export default {
   restored: (id) => `Version ${id} is current again.`,
   revision: (author, operation) => `${operation} by ${author}`,
   sameText: "No line differs.",
+  stillQuoted: "These threads still quote it",
+  stillQuotedBody: "The assistant can find the words there. Out of recall, they stay for you to read.",
+  stopRecallOfAll: "Keep them out of recall",
   threadDeleted: "Its thread was deleted.",
   turnChanged: "This turn changed",
   unchangedLines: (number) => `${number} unchanged lines`,
   undid: "The change is undone.",
   undo: "Undo",
   undone: "undone",
+  undoneBy: (author) => `An undo by ${author}`,
 
   // Settings
   email: "Your e-mail address",

@@ -292,12 +292,16 @@ export default {
   restored: (id) => `已恢复到第 ${id} 版。`,
   revision: (author, operation) => `由${author}${operation}`,
   sameText: "内容没有差异。",
+  stillQuoted: "这些对话仍引用了它",
+  stillQuotedBody: "助手仍能从中找到这些内容。不参与回忆后，你自己仍可以查看。",
+  stopRecallOfAll: "不让助手回忆",
   threadDeleted: "所在的对话已删除。",
   turnChanged: "这一轮改动了",
   unchangedLines: (number) => `${number} 行未改动`,
   undid: "已撤销这次改动。",
   undo: "撤销",
   undone: "已撤销",
+  undoneBy: (author) => `由${author}撤销`,
 
   // Settings
   email: "你的邮箱地址",
