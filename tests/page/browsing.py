@@ -13,6 +13,7 @@ _OFFLINE = [
     "--disable-quic",
 ]
 PATIENCE_MS = 30_000
+ANN, BO = "key-of-ann", "key-of-bo"  # a writer and a reader of the team "sales"
 NOBODY = "nobody@example.com"  # the mail server refuses this address
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
 _DROP = """([name, bytes]) => {

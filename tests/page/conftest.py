@@ -1,9 +1,10 @@
+import json
 import threading
 from types import SimpleNamespace
 
 import pytest
 
-from tests.page.browsing import NOBODY, chromium, visit
+from tests.page.browsing import ANN, BO, NOBODY, chromium, visit
 from tests.support.deepseek import FakeDeepSeek, obey
 from tests.support.servers import serve
 from tests.support.smtp import Inbox
@@ -22,7 +23,8 @@ def browser():
 def office():
     """One server with mail, and enough users for each test to have its own."""
     keys = [f"key-of-user-{number}" for number in range(USERS)]
-    env = {"DEEPSHELF_API_KEYS": ",".join(f"{key.removeprefix('key-of-')}:{key}" for key in keys)}
+    env = {"DEEPSHELF_API_KEYS": ",".join(f"{key.removeprefix('key-of-')}:{key}" for key in [*keys, ANN, BO])}
+    env["DEEPSHELF_TEAMS"] = json.dumps({"sales": {"writers": ["ann"], "readers": ["bo"]}})
     with (
         FakeDeepSeek(obey) as model,
         Inbox(refuse=[NOBODY]) as inbox,

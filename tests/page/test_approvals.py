@@ -1,7 +1,19 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.browsing import NOBODY, ask, button, lose_answer, second_tab, send, thread_of
+from tests.page.browsing import (
+    ANN,
+    BO,
+    NOBODY,
+    ask,
+    button,
+    entry,
+    lose_answer,
+    second_tab,
+    send,
+    thread_of,
+    visit,
+)
 from tests.support.deepseek import Reply, say, steps
 
 MAIL = {
@@ -117,3 +129,27 @@ def test_a_mail_that_did_not_plainly_go_out_gets_no_tick(
     expect(page.locator(".tool em")).to_have_text(outcome)
     expect(page.locator(".tool .check")).to_have_count(0)
     expect(page.locator(".delivery li")).to_contain_text(details)
+
+
+def test_a_change_to_a_team_file_shows_its_difference_and_then_its_author(browser, office):
+    path = "/teams/sales/prices.md"
+    office.server.http(ANN).put(f"/files{path}", content="Desk 100\nChair 50\n").raise_for_status()
+    edit = {"file_path": path, "old_string": "100", "new_string": "120"}
+    with visit(browser, office.url, ANN) as page:
+        ask(page, steps(("read_file", {"file_path": path}), ("edit_file", edit)))
+        card = page.get_by_role("form", name="Approval")
+        expect(card.locator("del, ins")).to_have_text(["Desk 100", "Desk 120"])
+        button(card, "Edit").click()
+        card.get_by_label("After").fill("130")
+        button(card, "Approve").click()
+        page.locator(".tool", has_text="as you edited it").click()
+        expect(page.locator(".tool [data-name=new_string]")).to_have_text("130")
+    with visit(browser, office.url, BO) as page:
+        team = page.get_by_role("region", name="Team sales")
+        expect(team).to_contain_text("read-only")
+        team.get_by_role("button").click()
+        entry(page, path).click()
+        expect(page.locator(".viewer .markdown")).to_contain_text("Desk 130")
+        expect(page.locator(".tabs button")).to_have_text(["View", "History"])
+        button(page, "History").click()
+        expect(page.locator(".revisions summary")).to_contain_text(["by the assistant, for ann", "by ann"])

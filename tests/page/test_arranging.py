@@ -78,5 +78,5 @@ def test_a_turn_lists_what_it_changed_and_is_undone_unless_a_later_change_is_in_
     assert names(http, "/memories/") == ["c.md"]
     button(page, "Recent changes").click()
     expect(page.locator(".changes header strong")).to_contain_text(
-        ["By you", "By you", *["By the assistant"] * 2]
+        ["An undo by you", "By you", *["By the assistant"] * 2]
     )

@@ -2,11 +2,13 @@
 
 from typing import get_args
 
-from agent.mail.report import Code
 from playwright.sync_api import expect
 
+from agent.api.routing import STATUS_CODES, OwnCode
 from agent.documents import NOTES, PROBLEMS
+from agent.mail.report import Code
 from agent.models.errors import SENTENCES
+from agent.search.results import Note
 from agent.vfs import errors
 from tests.page.browsing import NOBODY, ask, button, drop, visit
 from tests.support.deepseek import fail, steps
@@ -23,14 +25,15 @@ def test_both_languages_have_the_same_entries_and_every_code_has_its_chinese(pag
     english, chinese = page.evaluate(_SHAPES)
     assert english == chinese
     known = page.evaluate("async () => (await import('/ui/static/words/zh-codes.js')).default")
-    refusals = {kind.code for kind in vars(errors).values() if hasattr(kind, "code")}
-    assert "read_only" in refusals
+    refusals = [kind.code for kind in vars(errors).values() if hasattr(kind, "code")]
+    refusals += [*STATUS_CODES.values(), *get_args(OwnCode)]
     codes = {
         "errors": refusals,
         "failures": SENTENCES,
         "mail": get_args(Code),
         "notes": NOTES,
         "problems": PROBLEMS,
+        "search": get_args(Note.__annotations__["code"]),
     }
     assert [code for kind in codes for code in codes[kind] if code not in known[kind]] == []
 

@@ -1,5 +1,6 @@
 // Cards for the actions that wait for the user's decision. What is typed on one outlasts leaving it.
 
+import { mountOf, wordsFor } from "../files/mounts.js";
 import { keep, kept } from "../kept.js";
 import { html, Icon, onSingleClick, Problem, useFocus } from "../parts.js";
 import { state } from "../store.js";
@@ -9,6 +10,7 @@ import { Arguments, argumentsOf, fieldsOf, isMail, problemIn, toolName } from ".
 import { decide } from "./runs.js";
 
 const REFUSED_EDIT = /^That edit cannot be used, so decide again\. (.*?)\n\n/s;
+const SHARED_QUESTION = /^.* shared files?.*\?\n\n/;
 const PATCH = /^(?:--- .*\n\+\+\+ .*\n)?@@ -\d/m;
 const IN_PATCH = ["content", "old_string", "new_string"];
 
@@ -104,13 +106,19 @@ function described({ name, description = "" }) {
   // These only repeat the arguments, in which anything may look like a difference.
   if (isMail({ name }) || text.startsWith(`Run ${name}?`)) return { problem };
   const start = text.search(PATCH);
-  return start < 0 ? { problem, words: text } : { problem, patch: text.slice(start) };
+  return start < 0
+    ? { problem, words: text.replace(SHARED_QUESTION, "") }
+    : { problem, patch: text.slice(start) };
 }
 
 function Proposal({ request }) {
   const { words, patch } = described(request);
-  const shown = Object.entries(request.args).filter(([name]) => !patch || !IN_PATCH.includes(name));
+  const paths = ["file_path", "source", "destination"].map((name) => String(request.args[name]));
+  const team = paths.map(mountOf).find(({ owner }) => owner === "team");
+  const isWhole = patch && !/^… /m.test(patch); // the server cuts a long one short
+  const shown = Object.entries(request.args).filter(([name]) => !isWhole || !IN_PATCH.includes(name));
   return html`
+    ${team && html`<p class="hint">${t.seenByTeam(wordsFor(team).title)}</p>`}
     <${Arguments} name=${request.name} args=${Object.fromEntries(shown)} />
     ${words && html`<p class="hint">${words}</p>`} ${patch && html`<${Patch} text=${patch} />`}
   `;

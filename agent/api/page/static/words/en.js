@@ -159,6 +159,7 @@ export default {
   refusedFor: (who, why) => `Not sent to ${who}: the mail server refused it (${why}).`,
   reject: "Reject",
   rejectReason: "What should be different? (optional)",
+  seenByTeam: (team) => `This changes files that ${team} shares.`,
   sentTo: (who) => `Sent to ${who}.`,
 
   // The tree
@@ -290,7 +291,7 @@ export default {
     restore: "Restored",
     adopt: "Changed",
     move: "Moved",
-    undo: "Undone",
+    conflict: "Saved in a conflict",
   },
   restore: "Restore this version",
   restored: (id) => `Version ${id} is current again.`,

@@ -89,7 +89,6 @@ export default {
     unmapped_fonts: (detail) =>
       `${pagesAfter("fonts on")(detail)}的字体无法转成文字，搜索不到；能看图的模型可以阅读。`,
   },
-  search: {},
   problems: {
     damaged: "文件已损坏。请打开后另存一份再上传。",
     damaged_image: "图片已损坏，请重新保存或上传。",
@@ -100,5 +99,10 @@ export default {
     reader_failed: "服务器读取时出错，请重新上传。",
     unsupported_format: quoting("不支持这种格式，请另存为 PDF、Word 或 Excel。"),
     wrong_content: "文件已损坏或加密，内容与扩展名不符。请打开后另存一份。",
+  },
+  search: {
+    embeddings_pending: "部分文件还在建立语义索引，暂时只按字词搜索它们。",
+    embeddings_unavailable: "语义搜索暂时不可用，这次只按字词搜索。",
+    mount_unavailable: quoting("有的文件夹暂时无法访问，没有搜索。"),
   },
 };

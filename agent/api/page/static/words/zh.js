@@ -158,6 +158,7 @@ export default {
   refusedFor: (who, why) => `没有发给 ${who}：邮件服务器拒收（${why}）。`,
   reject: "拒绝",
   rejectReason: "需要怎样调整？（可不填）",
+  seenByTeam: (team) => `这会改动“${team}”共用的文件。`,
   sentTo: (who) => `已发给 ${who}。`,
 
   // The tree
@@ -286,7 +287,7 @@ export default {
     restore: "恢复",
     adopt: "改动",
     move: "移动",
-    undo: "撤销",
+    conflict: "在冲突中保存",
   },
   restore: "恢复此版本",
   restored: (id) => `已恢复到第 ${id} 版。`,
