@@ -14,6 +14,7 @@ from tests.page.browsing import (
     open_file,
     second_tab,
     sign_in,
+    until,
     visit,
 )
 from tests.support.deepseek import Reply
@@ -189,3 +190,20 @@ def test_the_page_needs_no_key_and_is_revalidated(office):
     page = http.get("/ui/", follow_redirects=True)
     assert page.headers["content-security-policy"].startswith("default-src 'none';")
     assert http.get("/ui", headers={"If-None-Match": page.headers["etag"]}).status_code == 304
+
+
+def test_the_zone_comes_from_the_browser_until_one_is_chosen(browser, office, key, http):
+    with visit(browser, office.url, key, timezone_id="Asia/Shanghai") as page:
+        until(page, lambda: http.get("/me").json()["timezone"] == "Asia/Shanghai")
+        button(page, "Settings").click()
+        page.get_by_label("Time zone").select_option("Europe/Berlin")
+        page.get_by_label("Your e-mail address").fill("li.example.com")
+        confirm(page, "Save")
+        expect(page.get_by_role("dialog").get_by_role("alert")).to_be_visible()
+        page.get_by_label("Your e-mail address").fill("li@example.com")
+        confirm(page, "Save")
+        expect(page.get_by_role("dialog")).to_be_hidden()
+        page.reload()
+        button(page, "Settings").click()
+        expect(page.get_by_label("Time zone")).to_have_value("Europe/Berlin")
+        assert http.get("/me").json()["email"] == "li@example.com"

@@ -109,3 +109,13 @@ def test_old_hits_go_as_soon_as_the_words_change(page, http):
     page.route("**/search?*", lambda route: None)
     box.fill("travel")
     expect(page.locator(".hits li")).to_have_count(0)
+
+
+def test_more_hits_come_on_request(page, http):
+    for number in range(22):
+        http.put(f"/files/memories/{number}.md", content=f"budget {number}")
+    page.get_by_label("Search files and conversations").fill("budget")
+    expect(page.locator(".hits li")).to_have_count(20)
+    button(page, "More results").click()
+    expect(page.locator(".hits li")).to_have_count(22)
+    assert len(set(page.locator(".hits li").all_inner_texts())) == 22

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.browsing import button, open_file
+from tests.page.browsing import button, confirm, open_file
 
 ROWS = [["部门", "备注", "金额"], ["销售", 'a|b, "c"', "1,5"], ["研发", "5*12*2", "0012"]]
 
@@ -71,3 +71,16 @@ def test_printing_gives_the_whole_file_and_nothing_else(page, http):
     expect(page.locator(".viewer tr")).to_have_count(500)
     assert page.locator("body").inner_text().split() == [w for n in range(500) for w in ("row", str(n), "x")]
     assert page.pdf().count(b"/Type /Page\n") > 5
+
+
+def test_a_draft_downloads_as_word_or_excel(page, http):
+    open_file(page, http, "/memories/周报.md", "# 周报\n\n| 部门 | 金额 |\n|---|---|\n| 销售 | 320 |\n")
+    expect(page.locator(".viewer table")).to_be_visible()
+    files = {}
+    for choice in ("Word (.docx)", "Excel (.xlsx)"):
+        button(page, "Download").click()
+        with page.expect_download() as download:
+            confirm(page, choice)
+        files[download.value.suggested_filename] = io.BytesIO(download.value.path().read_bytes())
+    assert docx.Document(files["周报.docx"]).paragraphs[0].text == "周报"
+    assert ("销售", 320) in openpyxl.load_workbook(files["周报.xlsx"]).active.values

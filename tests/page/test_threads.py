@@ -1,7 +1,9 @@
+import re
+
 from playwright.sync_api import expect
 
-from tests.page.browsing import act_on, ask, button, send, thread_of
-from tests.support.deepseek import call
+from tests.page.browsing import act_on, ask, button, confirm, open_file, send, thread_of
+from tests.support.deepseek import call, steps
 
 
 def test_threads_are_renamed_and_deleted(page, http):
@@ -43,3 +45,53 @@ def test_an_old_thread_opens_with_its_title_and_scrolling_reaches_it(page, http)
     expect(page.locator(".threads li")).to_have_count(50)
     page.locator(".threads li").last.scroll_into_view_if_needed()
     expect(page.locator(".threads li")).to_have_count(52)
+
+
+def test_threads_are_found_by_what_was_said_until_they_are_kept_out_of_recall(page, http):
+    ask(page, "Planning")
+    ask(page, "The password of the safe is pineapple")
+    thread = thread_of(page)
+    button(page, "New thread").click()
+    box = page.get_by_label("Search threads")
+    box.fill("pineapple")
+    page.locator(".hits button", has_text="Planning").first.click()
+    expect(page.locator("h1")).to_have_text("Planning")
+    box.fill("plann")
+    act_on(page, "Planning", "Keep it out of recall")
+    expect(page.locator(".rows li")).to_contain_text("out of recall")
+    assert http.get(f"/threads/{thread}").json()["metadata"]["recall"] is False
+    box.fill("pineapple")
+    expect(page.get_by_text("Nothing matches")).to_be_visible()
+
+
+def test_forgetting_a_file_offers_to_take_the_threads_that_quote_it_out_of_recall(page, http):
+    secret = "The password of the safe is pineapple"
+    ask(page, secret)
+    open_file(page, http, "/memories/a.md", secret)
+    button(page, "History").click()
+    button(page, "Forget").click()
+    confirm(page, "Forget")
+    expect(page.get_by_role("dialog")).to_contain_text(secret)
+    confirm(page, "Keep them out of recall")
+    expect(page.locator(".rows li")).to_contain_text("out of recall")
+
+
+def test_a_schedule_is_approved_listed_and_cancelled(page, http):
+    ask(page, steps(("schedule", {"task": "Weekly report", "when": "0 17 * * 5"})))
+    card = page.get_by_role("form", name="Approval")
+    expect(card.locator("dd")).to_have_text(["Weekly report", "0 17 * * 5"])
+    button(card, "Approve").click()
+    expect(page.locator(".tool .check")).to_be_visible()
+    schedules = page.get_by_role("region", name="Schedules")
+    schedules.get_by_role("button").click()
+    act_on(page, schedules.locator(".name").inner_text(), "Delete")
+    confirm(page, "Delete")
+    expect(schedules).to_contain_text("Ask the assistant to do something later")
+    assert http.post("/runs/crons/search", json={}).json() == []
+
+
+def test_a_scheduled_thread_is_new_until_it_is_opened(page, http):
+    http.post("/threads", json={"metadata": {"title": "Report", "schedule": "report", "unread": True}})
+    page.reload()
+    page.get_by_text("New · scheduled").click()
+    expect(page.locator(".rows li")).to_have_text(re.compile("now +· scheduled"))

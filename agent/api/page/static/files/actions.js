@@ -14,7 +14,13 @@ import { folderOf, forget, move, nameOf, readBytes, remove } from "./remote.js";
 import { uploadPicked } from "./uploads.js";
 
 const DOWNLOAD_MS = 60_000;
-const CONVERSIONS = { md: ["docx", "xlsx"], markdown: ["docx", "xlsx"], csv: ["xlsx", "csv"], tsv: ["xlsx"] };
+const CONVERSIONS = {
+  txt: ["docx"],
+  md: ["docx", "xlsx"],
+  markdown: ["docx", "xlsx"],
+  csv: ["xlsx", "csv"],
+  tsv: ["xlsx"],
+};
 
 const stemOf = (path) => nameOf(path).replace(/\.\w+$/, "");
 const slashOf = (path) => (path.endsWith("/") ? "/" : "");

@@ -151,10 +151,10 @@ function Deleted({ root, view }) {
 function Others({ view }) {
   const load = async () => {
     const entries = await list({ path: "/", threadId: view.threadId });
+    const isShownAbove = (path) =>
+      state.mounts.some((mount) => !isScratch(mount) && mount.path.startsWith(path));
     const isShown = async ({ path, is_dir }) =>
-      isScratch(mountOf(path))
-        ? (await list({ path, threadId: view.threadId })).length > 0
-        : !(is_dir && state.mounts.some((mount) => mount.path.startsWith(path)));
+      !is_dir || (!isShownAbove(path) && (await list({ path, threadId: view.threadId })).length > 0);
     const shown = await Promise.all(entries.map(isShown));
     return entries.filter((_, i) => shown[i]);
   };

@@ -29,6 +29,7 @@ export function Viewer({ place }) {
   const loaded = useLoaded(read, [state.filesVersion, tab === "new"]);
   const isMissing = tab === "new" || loaded.error?.status === 404;
   const canEdit = !isMissing && writable && loaded.value && !loaded.value.isExtracted;
+  const isKnown = loaded.value !== undefined || Boolean(loaded.error); // until then, a tab could move under the pointer
   const tabs = ["text", canEdit && "edit", history && "history"].filter(Boolean);
   const pick = async (name) => name !== tab && (await mayLeave()) && showTab(name);
   const onKeyDown = (event) =>
@@ -50,6 +51,7 @@ export function Viewer({ place }) {
       }
     </header>
     ${
+      isKnown &&
       tabs.length > 1 &&
       tab !== "new" &&
       html`<div class="tabs">
@@ -78,10 +80,10 @@ function Content({ place, value, error, standIn }) {
 
 function Text({ text, path, isExtracted }) {
   const [shown, more] = useFirst(text, SHOWN_CHARACTERS);
-  if (isExtracted) return html`<${DocumentText} text=${text} />`;
   // A workbook or a Word file that was written here keeps the CSV or Markdown that it was made from.
-  if (/\.[ct]sv$/i.test(path) || (/\.xlsx$/i.test(path) && !hasTable(text)))
+  if (/\.[ct]sv$/i.test(path) || (/\.xlsx$/i.test(path) && !isExtracted && !hasTable(text)))
     return html`<${Csv} text=${text} />`;
+  if (isExtracted) return html`<${DocumentText} text=${text} />`;
   if (!/\.(md|markdown|docx|xlsx)$/i.test(path))
     return html`<pre class="plain">${shown}</pre>
       ${more}`;

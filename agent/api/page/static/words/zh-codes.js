@@ -40,6 +40,7 @@ export default {
     no_thread: "这个对话已被删除，或不属于你。",
     not_found: "找不到它，可能已被删除或移动。",
     read_only: "这里是只读的，不能改动。",
+    run_failed: quoting("助手未能完成。"),
     run_pending: "这个对话还在处理中，请等它完成或先停止。",
     too_large: tooLarge,
     too_many: "请求太多，请稍后再试。",
