@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from agent.cli.changes import changes, undo
 from agent.cli.chat import chat
 from agent.cli.data import adopt, erase, export, import_, prune
 from agent.cli.doctor import doctor
@@ -16,6 +17,7 @@ from agent.cli.recall import recall
 from agent.cli.serve import serve
 from agent.cli.skills import skills
 from agent.cli.terminal import INTERRUPTED, CommandError
+from agent.cli.threads import threads
 from agent.settings import SettingsError
 
 
@@ -38,7 +40,23 @@ class _Main(click.Group):
 @click.group(
     "deepshelf",
     cls=_Main,
-    commands=[serve, chat, files, skills, me, recall, export, import_, adopt, erase, prune, doctor],
+    commands=[
+        serve,
+        chat,
+        threads,
+        recall,
+        files,
+        changes,
+        undo,
+        skills,
+        me,
+        export,
+        import_,
+        adopt,
+        erase,
+        prune,
+        doctor,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="deepshelf")

@@ -28,9 +28,9 @@ class UnreachableError(CommandError):
 class RefusedError(CommandError):
     """The server answered, and said no."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, code: str | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.code = status, code
 
 
 def open_http(url: str, key: str | None, seconds: float) -> httpx.Client:
@@ -81,7 +81,7 @@ class Client:
             with self._http.stream(method, route, params=params, **options) as response:
                 if not response.is_success:
                     response.read()
-                    raise RefusedError(self._explain(response), response.status_code)
+                    raise RefusedError(self._explain(response), response.status_code, _code(response))
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             fix = "Start it with `deepshelf serve`, or set" if self.is_local else "Check the network and"
@@ -125,6 +125,12 @@ class Client:
             return self._stranger()
         # The API's word for what is an option here.
         return detail.replace("?thread_id=", "--thread") or f"{self.url} answered {status}; see its log."
+
+
+def _code(response: httpx.Response) -> str | None:
+    with suppress(ValueError, LookupError, TypeError):
+        return str(response.json()["code"])
+    return None
 
 
 def _detail(response: httpx.Response) -> str:

@@ -19,7 +19,9 @@ from agent.settings import DEFAULT_PORT, Settings, load_settings
 @click.option(
     "--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs sign-in."
 )
-@click.option("--port", type=click.IntRange(1, 65535), default=DEFAULT_PORT, show_default=True)
+@click.option(
+    "--port", type=click.IntRange(1, 65535), default=DEFAULT_PORT, show_default=True, metavar="PORT"
+)
 @click.option("--no-browser", is_flag=True, help="Do not open the web page.")
 @click.option("--postgres", metavar="URL", help="With --redis: run as one process of a cluster.")
 @click.option("--redis", metavar="URL", help="The cluster's queue.")

@@ -12,6 +12,9 @@ from agent.vfs.errors import ReadOnlyError
 from agent.vfs.volumes.base import Volume
 
 Action = Literal["write", "move", "delete"]
+# In a folder, as a store item each, as records below an owner's namespace, in a thread's state, among the
+# platform's threads and crons, or as a developer's backend decides.
+Kept = Literal["disk", "items", "records", "thread", "platform", "backend"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,9 @@ class Mount:
     originals: bool = False
     # Threads may have files of their own under this name, and those stay in view.
     shares_name: bool = False
+    # To tell users where files are: a folder, or a namespace divided by /, with {user} and {thread} in it.
+    kept: Kept = "backend"
+    kept_in: str = ""
 
     @property
     def volume(self) -> Volume:

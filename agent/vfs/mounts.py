@@ -109,7 +109,13 @@ def _built_in(scope: Scope) -> list[Mount]:
 
     def archive(path: str, about: str) -> Mount:
         return Mount(
-            path, ThreadFiles(path, scope.files), about, limit=None, owner="thread", framework_writes=True
+            path,
+            ThreadFiles(path, scope.files),
+            about,
+            limit=None,
+            owner="thread",
+            framework_writes=True,
+            kept="thread",
         )
 
     def drafts_of(thread_id: str) -> Path:
@@ -125,6 +131,8 @@ def _built_in(scope: Scope) -> list[Mount]:
             Folder(SKILLS, lambda: scope.settings.skills_dir, dot_names=False),
             "instructions for kinds of work",
             skills=SKILLS,
+            kept="disk",
+            kept_in="$DEEPSHELF_SKILLS_DIR",
             refusal=(
                 "is read-only: permission denied. This user's own skills go in "
                 f"{MEMORIES}/skills/<name>/SKILL.md, under a name of their own."
@@ -141,6 +149,8 @@ def _built_in(scope: Scope) -> list[Mount]:
             skills=f"{MEMORIES}/skills",
             prompt_files=tuple(f"{MEMORIES}/{name}" for name in _PROMPT_FILES),
             named_in_prompt=30,
+            kept="disk" if folder else "items",
+            kept_in=f"{'$DEEPSHELF_DATA_DIR/' * is_on_disk}users/{{user}}/memories",
         ),
         Mount(
             UPLOADS,
@@ -152,6 +162,8 @@ def _built_in(scope: Scope) -> list[Mount]:
             searchable=True,
             named_in_prompt=10,
             agent_moves=True,
+            kept="records",
+            kept_in="users/{user}",
             originals=True,
         ),
         Mount(
@@ -161,6 +173,8 @@ def _built_in(scope: Scope) -> list[Mount]:
             agent_writes=True,
             user_writes=True,
             owner="thread",
+            kept="disk" if workspace else "thread",
+            kept_in="$DEEPSHELF_DATA_DIR/users/{user}/threads/{thread}/workspace" if workspace else "",
         ),
         Mount(
             THREADS,
@@ -169,6 +183,7 @@ def _built_in(scope: Scope) -> list[Mount]:
             owner="user",
             searchable=True,
             shares_name=True,
+            kept="platform",
         ),
         Mount(
             SCHEDULES,
@@ -176,6 +191,7 @@ def _built_in(scope: Scope) -> list[Mount]:
             "scheduled tasks; delete one to cancel it",
             owner="user",
             agent_deletes=True,
+            kept="platform",
             shares_name=True,
             refusal="cannot be written. The schedule tool makes a schedule; deleting its file cancels it.",
         ),
@@ -198,8 +214,10 @@ _NO_TEAM = Mount(
 
 
 def _team(scope: Scope, team: Team) -> Mount:
+    owner = ("teams", "t" + user_id(team.name)[1:])
+
     def storage() -> Storage:
-        return Storage(StoreRecords(scope.settings, scope.store, ("teams", "t" + user_id(team.name)[1:])))
+        return Storage(StoreRecords(scope.settings, scope.store, owner))
 
     root = f"{TEAMS}/{team.name}"
     return Mount(
@@ -215,6 +233,8 @@ def _team(scope: Scope, team: Team) -> Mount:
         skills=f"{root}/skills",
         prompt_files=(f"{root}/AGENTS.md",),
         approval=True,
+        kept="records",
+        kept_in="/".join(owner),
         shares_name=True,
     )
 

@@ -14,7 +14,11 @@ CLIENTS = [
     "adopt",
     "erase --yes",
     "prune",
+    "changes",
+    "undo 1a",
+    "threads",
     "files ls",
+    "files mv /memories/a /memories/b",
     "files put - /uploads/a",
     *(
         f"files {name} /memories/a"

@@ -3,10 +3,12 @@
 `.fake` is the model, which obeys `steps`.
 """
 
+import json
+
 import pytest
 
 from tests.support.deepseek import FakeDeepSeek, obey
-from tests.support.servers import TEAM_ENV, cluster, dev, serve
+from tests.support.servers import BOB, NAMES, TEAM_ENV, cluster, dev, serve
 from tests.support.smtp import Inbox
 
 # Each server's own setting for how often it looks for crons that are due.
@@ -54,9 +56,13 @@ def any_server(request):
 
 @pytest.fixture(scope="session")
 def team_on_disk(tmp_path_factory):
-    """ALICE and BOB with disk storage in `.folder` and the console model. A test may erase them."""
+    """ALICE and BOB with disk storage in `.folder` and the console model. A test may erase them.
+
+    BOB alone is in the team `sales`.
+    """
     folder = tmp_path_factory.mktemp("disk")
-    with serve(TEAM_ENV | {"DEEPSHELF_STORAGE": "disk", "DEEPSHELF_MODEL": "console"}, folder) as server:
+    teams = {"DEEPSHELF_TEAMS": json.dumps({"sales": {"writers": [NAMES[BOB]]}})}
+    with serve(TEAM_ENV | teams | {"DEEPSHELF_STORAGE": "disk", "DEEPSHELF_MODEL": "console"}, folder) as server:
         server.folder = folder
         yield server
 

@@ -4,6 +4,7 @@ from pydantic import BaseModel, Field
 
 from agent.api.access import OwnFiles
 from agent.api.routing import new_router
+from agent.vfs.mount import Kept
 
 router = new_router("Files")
 
@@ -16,6 +17,11 @@ class MountInfo(BaseModel):
     deletable: bool
     history: bool
     searchable: bool
+    originals: bool = Field(description="Whether its files are documents that stay as they came.")
+    kept: Kept
+    kept_in: str = Field(
+        description="The folder or the store's namespace; {user} and {thread} stand for ids."
+    )
 
 
 class Mounts(BaseModel):
@@ -35,6 +41,9 @@ async def list_mounts(filesystem: OwnFiles) -> Mounts:
             deletable=mount.allows(role, "delete"),
             history=mount.history,
             searchable=mount.searchable,
+            originals=mount.originals,
+            kept=mount.kept,
+            kept_in=mount.kept_in,
         )
         for path, mount in filesystem.mounts.items()
         if mount.is_listed

@@ -9,6 +9,7 @@ import click
 import httpx
 from httpx_sse import EventSource
 
+from agent.cli.chat import mail
 from agent.cli.chat.approvals import Approval
 from agent.cli.client import Client, RefusedError, UnreachableError
 from agent.cli.terminal import CommandError, note, one_line, visible
@@ -115,6 +116,9 @@ class _Display:
             self._write(data["text"])
         elif kind == "tool_call":
             self._aside(f"> {data['name']} {json.dumps(data['args'], ensure_ascii=False)}", dim=True)
+        elif kind == "tool_result" and data.get("artifact", {}).get("kind") == "mail":
+            self.end_line()
+            mail.show(data["artifact"])
         elif kind == "tool_result":
             content = str(data["content"])
             failed = data["status"] == "error" or content.startswith("Error")

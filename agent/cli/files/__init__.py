@@ -8,12 +8,12 @@ from agent.cli import recall
 from agent.cli.client import Client, RefusedError, thread_option, with_client
 from agent.cli.files.history import diff, log, restore
 from agent.cli.files.remote_files import Entry, Remote, virtual
+from agent.cli.files.search import search
 from agent.cli.files.transfer import get, put
 from agent.cli.files.where import where
 from agent.cli.terminal import (
     FAILED,
     CommandError,
-    as_typed,
     json_option,
     local_time,
     note,
@@ -28,7 +28,7 @@ from agent.text import NotTextError, decode
 from agent.vfs import paths
 
 
-@click.group(commands=[put, get, log, diff, restore, where])
+@click.group(commands=[put, get, log, diff, restore, search, where])
 def files() -> None:
     """See, change and restore what the assistant knows."""
 
@@ -63,7 +63,7 @@ def _row(entry: Entry) -> tuple[str, str, str]:
 @files.command()
 @click.argument("path")
 @click.option("--text", is_flag=True, help="Print a document's text, as the assistant reads it.")
-@click.option("--revision", type=click.IntRange(1), metavar="ID", help="Print an old revision of a memory.")
+@click.option("--revision", type=click.IntRange(1), metavar="ID", help="Print an old revision.")
 @thread_option()
 @with_client
 def cat(client: Client, path: str, text: bool, revision: int | None, thread: str | None) -> None:
@@ -87,13 +87,14 @@ def cat(client: Client, path: str, text: bool, revision: int | None, thread: str
 @files.command()
 @click.argument("names", nargs=-1, required=True, metavar="PATH...")
 @click.option("--recursive", "-r", is_flag=True, help="Delete a folder with all that it holds.")
-@click.option("--forget", is_flag=True, help="Erase a memory's history too, also if it is deleted already.")
+@click.option("--forget", is_flag=True, help="Erase its history too, also if it is deleted already.")
 @thread_option()
 @with_client
 def rm(client: Client, names: tuple[str, ...], recursive: bool, forget: bool, thread: str | None) -> None:
     """Delete files.
 
-    A memory can be restored afterwards, unless --forget is given. Other files cannot.
+    A file with a history, such as a memory, an upload or a team's, can be restored afterwards. To erase it
+    for good, give --forget.
     """
     remote = Remote(client, thread)
     failed, quoting = False, []
@@ -114,20 +115,38 @@ def _remove(remote: Remote, path: str, recursive: bool, forget: bool) -> list[En
         raise RefusedError(f"{path} is a folder. Pass -r to delete it with all that it holds.", 400)
     answer = remote.change("DELETE", path, forget=forget)
     say(f"Deleted {path}{' and its history' if forget else ''}.")
+    if not forget and remote.mount_of(path).get("history"):
+        note(
+            "Its history stays: `deepshelf files restore` brings a file back, and --forget erases it.",
+            dim=True,
+        )
     return list(answer["threads"]) if answer else []
 
 
 @files.command()
-@click.argument("words", nargs=-1, required=True, metavar="QUERY...")
-@click.option("--limit", type=click.IntRange(1, 100), default=8, show_default=True, help="The most hits.")
-@json_option
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.argument("destination")
+@thread_option()
 @with_client
-def search(client: Client, words: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """Search memories and uploads, best match first."""
-    hits = client.call("GET", "/search", params={"q": as_typed(" ".join(words)), "limit": limit})["hits"]
-    if as_json:
-        return say_json(hits)
-    for hit in hits:
-        say(f"{one_line(hit['path'])}:{hit['line']}", bold=True)
-        say("\n".join(f"    {line}" for line in visible(hit["text"]).strip().split("\n")))
-    return None if hits else note("Nothing matches.")
+def mv(client: Client, sources: tuple[str, ...], destination: str, thread: str | None) -> None:
+    """Move or rename files and folders.
+
+    DESTINATION is a new name, or a folder to move into: one that exists, or that ends in /. Nothing is ever
+    replaced. History goes along while the owner stays the same.
+    """
+    target, failed = virtual(destination), False
+    into = destination.endswith("/") or len(sources) > 1 or Remote(client, thread).is_folder(target)
+    for source in [virtual(name) for name in sources]:
+        new = paths.join(target, paths.below(paths.parent(source), source)) if into else target
+        try:
+            answer = client.call(
+                "POST", "/move", params={"thread_id": thread}, json={"source": source, "destination": new}
+            )
+        except RefusedError as error:
+            note(f"Error: {error.message}")
+            failed = True
+        else:
+            for old, path in answer["moved"].items():
+                say(one_line(f"{old} -> {path}"))
+    if failed:
+        raise SystemExit(FAILED)

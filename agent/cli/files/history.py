@@ -9,13 +9,13 @@ from typing import Any
 import click
 
 from agent.cli.client import Client, with_client
-from agent.cli.files.remote_files import MEMORIES, Remote, route, virtual
+from agent.cli.files.remote_files import Remote, route, virtual
 from agent.cli.terminal import (
     CommandError,
-    as_text,
     json_option,
     local_time,
     note,
+    one_line,
     say,
     say_json,
     say_table,
@@ -28,13 +28,13 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command()
-@click.argument("path", default=MEMORIES)
+@click.argument("path", default="/")
 @json_option
 @with_client
 def log(client: Client, path: str, as_json: bool) -> None:
-    """List a memory file's revisions, newest first.
+    """List a file's revisions, newest first.
 
-    For a folder, or without PATH, list the deleted memory files that can be restored.
+    For a folder, or without PATH, list the deleted files that can be restored.
     """
     history = client.call("GET", route("revisions", virtual(path)))
     rows: list[tuple[str, ...]]
@@ -49,7 +49,7 @@ def log(client: Client, path: str, as_json: bool) -> None:
     elif found:
         say_table(rows)
     else:
-        note("No deleted memory files. Name a file to see its revisions.")
+        note("No deleted files. Name a file to see its revisions.")
 
 
 def _row(revision: Revision) -> tuple[str, ...]:
@@ -57,11 +57,22 @@ def _row(revision: Revision) -> tuple[str, ...]:
     return (
         str(revision["id"]),
         when,
-        revision["author"],
+        by_whom(revision),
         revision["operation"],
         size(revision["size"]),
         thread,
     )
+
+
+def by_whom(made: dict[str, Any]) -> str:
+    """Of a revision or a change. On a team's files it has a person too."""
+    author, name = str(made["author"]), made.get("name")
+    return one_line(author if not name else name if author == "user" else f"{author} for {name}")
+
+
+def _has_text(revision: Revision) -> bool:
+    """A file that moved away leaves an empty revision under its old name."""
+    return revision["operation"] != "delete" and bool(revision["operation"] != "move" or revision["size"])
 
 
 def _revisions(client: Client, path: str) -> list[Revision]:
@@ -77,7 +88,7 @@ def _revisions(client: Client, path: str) -> list[Revision]:
 @click.argument("new", type=click.IntRange(1), required=False)
 @with_client
 def diff(client: Client, path: str, old: int | None, new: int | None) -> None:
-    """Show what changed in a memory file.
+    """Show what changed in a file's text.
 
     OLD and NEW are revision ids. NEW is the newest unless given; without either, show the last change.
     """
@@ -100,11 +111,11 @@ def diff(client: Client, path: str, old: int | None, new: int | None) -> None:
 
 
 def _lines(client: Client, path: str, revision: Revision | None) -> list[str]:
-    if revision is None or revision["operation"] == "delete":
+    if revision is None or not _has_text(revision):
         return []
-    data = Remote(client).read(path, revision=revision["id"]) or b""
+    data = Remote(client).read(path, revision=revision["id"], text=True) or b""
     # Not splitlines(), which also breaks at form feeds and others that `patch` does not.
-    return list(io.StringIO(as_text(data, f"revision {revision['id']} of {path}"), newline="\n"))
+    return list(io.StringIO(data.decode(), newline="\n"))
 
 
 def _ended(lines: Iterator[str]) -> Iterator[str]:
@@ -117,13 +128,13 @@ def _ended(lines: Iterator[str]) -> Iterator[str]:
 @click.argument("revision", type=click.IntRange(1), required=False)
 @with_client
 def restore(client: Client, path: str, revision: int | None) -> None:
-    """Make an old revision of a memory file current.
+    """Make an old revision of a file current.
 
     Without REVISION, undo the last change or deletion. The restore is a new revision, so it loses nothing.
     """
     path = virtual(path)
     if revision is None:
-        earlier = [old["id"] for old in _revisions(client, path)[1:] if old["operation"] != "delete"]
+        earlier = [old["id"] for old in _revisions(client, path)[1:] if _has_text(old)]
         if not earlier:
             raise CommandError(f"{path} has no earlier text. To delete it, use `deepshelf files rm`.")
         revision = earlier[0]

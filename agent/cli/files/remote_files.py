@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -14,11 +15,8 @@ from agent.cli.terminal import as_typed, one_line
 from agent.vfs import paths
 from agent.vfs.errors import BadPathError
 
-MEMORIES = "/memories"
-UPLOADS = "/uploads"
-SKILLS = "/skills"
-
 Entry = dict[str, Any]
+Mount = dict[str, Any]
 
 
 def virtual(path: str) -> str:
@@ -28,10 +26,6 @@ def virtual(path: str) -> str:
         return paths.normalise("/".join(as_typed(name, f"the name {name}") for name in path.split("/")))
     except BadPathError as error:
         raise click.UsageError(one_line(str(error))) from error
-
-
-def needs_thread(path: str) -> bool:
-    return not any(paths.within(path, mount) for mount in (MEMORIES, UPLOADS, SKILLS))
 
 
 def route(kind: str, path: str) -> str:
@@ -46,6 +40,15 @@ def is_listing(response: httpx.Response) -> bool:
 class Remote:
     client: Client
     thread: str | None = None
+
+    @cached_property
+    def mounts(self) -> dict[str, Mount]:
+        """The server's table, by path."""
+        return {mount["path"].rstrip("/"): mount for mount in self.client.call("GET", "/mounts")["mounts"]}
+
+    def mount_of(self, path: str) -> Mount:
+        """Empty for a path under none."""
+        return next((mount for root, mount in self.mounts.items() if paths.within(path, root)), {})
 
     def open(self, path: str, **params: Any) -> AbstractContextManager[httpx.Response]:
         return self.client.open("GET", route("files", path), params=params | {"thread_id": self.thread})
@@ -78,5 +81,5 @@ class Remote:
             path = virtual(entry["path"])
             if not entry["is_dir"]:
                 yield entry
-            elif self.thread or not needs_thread(path):
+            elif self.thread or self.mount_of(path).get("owner") != "thread":
                 yield from self.walk(self.entries(path) or [])

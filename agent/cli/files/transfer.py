@@ -12,11 +12,12 @@ import click
 from agent import limits
 from agent.cli import local_files
 from agent.cli.client import Client, RefusedError, UnreachableError, thread_option, with_client
-from agent.cli.files.remote_files import MEMORIES, UPLOADS, Entry, Remote, is_listing, virtual
+from agent.cli.files.remote_files import Entry, Remote, is_listing, virtual
 from agent.cli.terminal import CommandError, counted, note, one_line, progress, say, size, stdin_bytes
 from agent.vfs import paths
 
 _STDIN = Path("-")
+_DESTINATION = "/uploads/"
 
 
 @click.command()
@@ -29,9 +30,9 @@ def put(client: Client, names: tuple[str, ...], force: bool, thread: str | None)
 
     A SOURCE of - is stdin. DESTINATION starts with /; with one SOURCE it may be left out and is then
     /uploads/. Hidden files and links inside a folder are left out. A file with other content is replaced
-    only with --force, except in /memories, where its history keeps the old text.
+    only with --force, except a memory, whose history keeps the old text.
     """
-    *sources, destination = names if len(names) > 1 else (*names, UPLOADS + "/")
+    *sources, destination = names if len(names) > 1 else (*names, _DESTINATION)
     if not destination.startswith("/"):
         raise click.UsageError("End with a destination that starts with /, such as /uploads/.")
     remote = Remote(client, thread)
@@ -82,9 +83,15 @@ def _content(file: Path) -> bytes:
     return data
 
 
+def _is_revised_freely(remote: Remote, path: str) -> bool:
+    """Only the user's own texts with a history: two documents may share a name, and a team shares files."""
+    mount = remote.mount_of(path)
+    return bool(mount.get("history") and mount["owner"] == "user" and not mount["originals"])
+
+
 def _send(remote: Remote, data: bytes, path: str, force: bool, advance: Callable[[int], None]) -> str:
     headers = {"Content-Length": str(len(data))}
-    if not force and not paths.within(path, MEMORIES):
+    if not force and not _is_revised_freely(remote, path):
         headers["If-None-Match"] = "*"
     try:
         body = local_files.counting(local_files.chunks(io.BytesIO(data)), advance)
@@ -105,10 +112,11 @@ def _send(remote: Remote, data: bytes, path: str, force: bool, advance: Callable
 @click.command()
 @click.argument("path")
 @click.argument("target", default=".")
+@click.option("--as", "to", type=click.Choice(["docx", "xlsx", "csv"]), help="Convert a draft.")
 @local_files.force_option
 @thread_option()
 @with_client
-def get(client: Client, path: str, target: str, force: bool, thread: str | None) -> None:
+def get(client: Client, path: str, target: str, to: str | None, force: bool, thread: str | None) -> None:
     """Copy a file or a folder from the server.
 
     TARGET is a new name, or a folder to put it in; by default, the working folder. Nothing is written
@@ -121,22 +129,28 @@ def get(client: Client, path: str, target: str, force: bool, thread: str | None)
     with remote.open(path) as response:
         entries = client.json(response)["entries"] if is_listing(response) else None
         length = int(response.headers.get("content-length", 0))
+    if to and entries is not None:
+        raise CommandError(f"{path} is a folder, and --as converts one file.")
     files: list[Entry] = [{"path": path, "size": length}] if entries is None else list(remote.walk(entries))
     if not files:
         note(f"{path} holds no files.")
     batch = _Batch(len(files))
-    with progress("Fetching", sum(entry["size"] or 0 for entry in files) or None) as advance:
+    with progress("Fetching", None if to else sum(entry["size"] or 0 for entry in files) or None) as advance:
         for entry in files:
             with batch.attempt():
                 name = virtual(entry["path"])
                 relative = paths.below(paths.parent(path) if into else path, name)
                 file = top if relative == paths.ROOT else local_files.inside(top, relative)
-                batch.done.append(_fetch(remote, name, file, force, advance))
+                if to and into:
+                    file = file.with_name(f"{file.stem}.{to}")
+                batch.done.append(_fetch(remote, name, file, to, force, advance))
     batch.finish()
 
 
-def _fetch(remote: Remote, path: str, file: Path, force: bool, advance: Callable[[int], None]) -> str:
-    with remote.open(path) as response:
+def _fetch(
+    remote: Remote, path: str, file: Path, to: str | None, force: bool, advance: Callable[[int], None]
+) -> str:
+    with remote.open(path, **{"as": to}) as response:
         data = b"".join(local_files.counting(response.iter_bytes(), advance))
     if file.is_file() and file.stat().st_size == len(data) and file.read_bytes() == data:
         return f"{file} (unchanged)"

@@ -8,13 +8,11 @@ from typing import Any
 import click
 
 from agent.cli.client import Client, RefusedError, thread_option, with_client
-from agent.cli.files.remote_files import MEMORIES, SKILLS, UPLOADS, Remote, needs_thread, virtual
-from agent.cli.terminal import json_option, note, say, say_json
+from agent.cli.files.remote_files import Mount, Remote, virtual
+from agent.cli.terminal import json_option, note, one_line, say, say_json
 from agent.settings import load_settings
 from agent.vfs import paths
 from agent.vfs.errors import FileError
-
-_WORKSPACE = "/workspace"
 
 Place = dict[str, Any]
 
@@ -30,17 +28,18 @@ def where(client: Client, path: str, as_json: bool, thread: str | None) -> None:
     For a file on this machine's disk, stdout is its real path and nothing else.
     """
     remote, path, me = Remote(client, thread), virtual(path), client.me()
-    if path == paths.ROOT:
-        raise click.UsageError("/ only joins the mounts. Name a path such as /memories.")
-    if needs_thread(path) and not thread:
-        raise click.UsageError(f"{path} is outside /memories, /uploads and /skills, so pass its --thread.")
+    mount = remote.mount_of(path)
+    if not mount and any(paths.within(root, path) for root in remote.mounts):
+        raise click.UsageError(one_line(f"{path} only joins mounts. Name one: {', '.join(remote.mounts)}."))
     try:
-        data, exists = remote.read(path), True
+        data, exists = _look_up(remote, path)
     except RefusedError as error:
-        if error.status != 404:
+        if error.code != "no_thread":
             raise
-        data, exists = None, False
-    place = _place(path, me, thread)
+        raise click.UsageError(one_line(f"{path} belongs to a thread, so pass its --thread.")) from error
+    if thread and mount.get("owner") != "thread" and _is_threads_own(client, path, exists):
+        mount = {"kept": "thread"}
+    place = _place(path, mount, me["user"], thread, is_folder=exists and data is None)
     if place["kind"] == "disk":
         place["file"] = _real_path(remote, path, me, data, exists) if client.is_local else None
     if as_json:
@@ -50,18 +49,41 @@ def where(client: Client, path: str, as_json: bool, thread: str | None) -> None:
     return say(_described(place))
 
 
-def _place(path: str, me: dict[str, Any], thread: str | None) -> Place:
-    user, on_disk = me["user"], me["storage"] == "disk"
-    if paths.within(path, SKILLS):
-        return {"kind": "disk", "on_server": "$DEEPSHELF_SKILLS_DIR" + path.removeprefix(SKILLS)}
-    if on_disk and paths.within(path, MEMORIES):
-        return {"kind": "disk", "on_server": f"$DEEPSHELF_DATA_DIR/users/{user}{path}"}
-    if on_disk and paths.within(path, _WORKSPACE):
-        return {"kind": "disk", "on_server": f"$DEEPSHELF_DATA_DIR/users/{user}/threads/{thread}{path}"}
-    for mount in (MEMORIES, UPLOADS):
-        if paths.within(path, mount):
-            return {"kind": "store", "namespace": ["users", user, mount[1:]], "key": paths.below(mount, path)}
-    return {"kind": "thread", "thread_id": thread, "key": path}
+def _look_up(remote: Remote, path: str) -> tuple[bytes | None, bool]:
+    """A file's bytes, and whether there is a file or a folder."""
+    try:
+        return remote.read(path), True
+    except RefusedError as error:
+        if error.status != 404:
+            raise
+        return None, False
+
+
+def _is_threads_own(client: Client, path: str, exists: bool) -> bool:
+    """A thread holds paths under no mount, and may have files of its own under a mount's name."""
+    try:
+        return not _look_up(Remote(client), path)[1] and exists
+    except RefusedError as error:
+        if error.code != "no_thread":
+            raise
+        return True
+
+
+def _place(path: str, mount: Mount, user: str, thread: str | None, *, is_folder: bool) -> Place:
+    home = mount.get("kept_in", "").replace("{user}", user).replace("{thread}", thread or "")
+    relative = paths.below(mount.get("path", paths.ROOT), path)
+    match mount.get("kept", "backend"):
+        case "disk":
+            return {"kind": "disk", "on_server": paths.join(home, relative)}
+        case "items":
+            return {"kind": "store", "namespace": home.split("/"), "key": relative}
+        case "records":
+            listing, parts = ([*home.split("/"), space] for space in ("listing", "bodies"))
+            return {"kind": "store", "namespace": listing, "key": path + "/" * is_folder, "parts": parts}
+        case "thread":
+            return {"kind": "thread", "thread_id": thread, "key": path}
+        case kind:
+            return {"kind": kind}
 
 
 def _real_path(remote: Remote, path: str, me: dict[str, Any], data: bytes | None, exists: bool) -> str | None:
@@ -74,7 +96,7 @@ def _real_path(remote: Remote, path: str, me: dict[str, Any], data: bytes | None
         file: Path | None = backend.local(path)
         if file and data is not None:
             return str(file) if file.read_bytes() == data else None
-        is_ours = paths.within(path, SKILLS) or backend.scope.user_folder.is_dir()
+        is_ours = remote.mount_of(path)["owner"] == "deployment" or backend.scope.user_folder.is_dir()
         return (
             str(file) if file and is_ours and not file.is_file() and (exists or not file.exists()) else None
         )
@@ -82,9 +104,24 @@ def _real_path(remote: Remote, path: str, me: dict[str, Any], data: bytes | None
 
 
 def _described(place: Place) -> str:
-    if place["kind"] == "store":
-        namespace = ", ".join(f'"{label}"' for label in place["namespace"])
-        return f"In the store: namespace ({namespace}), key {place['key']}"
-    if place["kind"] == "thread":
-        return f"In the state of thread {place['thread_id']}: `files`, key {place['key']}"
-    return str(place["file"] or f"On the server's disk: {place['on_server']}")
+    match place["kind"]:
+        case "store":
+            item = f"namespace {_spelled(place['namespace'])}, key {place['key']}"
+            if "parts" not in place:
+                return f"In the store: {item}"
+            return (
+                f"In the store, closed to its API: listed in {item}; "
+                f"the bytes are in parts in {_spelled(place['parts'])}"
+            )
+        case "thread":
+            return f"In the state of thread {place['thread_id']}: `files`, key {place['key']}"
+        case "disk":
+            return str(place["file"] or f"On the server's disk: {place['on_server']}")
+        case "platform":
+            return "Not stored as a file: each read makes it from the server's threads or crons"
+        case _:
+            return "In a backend that this server's developer mounted"
+
+
+def _spelled(namespace: list[str]) -> str:
+    return "(" + ", ".join(f'"{label}"' for label in namespace) + ")"

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from agent.cli.chat.turn import Thread
+from agent.cli.client import Client
 from tests.cli.terminal import COMMAND, CTRL_C, CTRL_D, Terminal
 from tests.support.deepseek import Reply, fail, say, steps
 from tests.support.turns import eventually
@@ -142,6 +144,22 @@ def test_a_pending_approval_is_kept_on_leaving_and_asked_on_resuming(chat, serve
         terminal.type(CTRL_D)
         assert terminal.exit_code() == 0
     assert [message["Subject"] for message in server.inbox.messages] == ["周报"]
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "value", "outcome"),
+    [
+        ("refuse", ["no@example.com"], r"(?s)Sent only to li@example\.com\..*Refused: no@example\.com \(550"),
+        ("after_data", "drop", "Delivery is unknown: check"),
+        ("after_data", "554 Spam", r"(?s)Not sent\..*Spam.*Saved as /workspace/"),
+    ],
+)
+def test_a_mails_real_outcome_is_shown(chat, server, monkeypatch, capsys, behaviour, value, outcome):
+    monkeypatch.setattr(server.inbox, behaviour, value)
+    thread = json.loads(chat("--json", steps(mail(cc=["no@example.com"])), code=3).stdout)["thread_id"]
+    with Client(server.url, None) as client:
+        Thread(client, thread).run({"decisions": [{"type": "approve"}]}, live=False)
+    assert re.search(outcome, capsys.readouterr().err)
 
 
 def test_an_edited_mail_is_shown_again_and_sent_as_edited(chat, server):

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import uuid
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -232,6 +233,77 @@ def test_where_names_the_store_item(files, server, memory):
     assert item["value"]["content"] == "fact"
     assert user_id(servers.NAMES[servers.ALICE]) in files("where", f"{memory}/a.md").stdout
     assert "does not exist" in files("where", f"{memory}/b.md").stderr
+
+
+def test_where_tells_an_upload_from_a_store_item_and_from_what_is_not_stored(files, uploads):
+    files("put", "-", f"{uploads}/a.txt", stdin="a")
+    place = json.loads(files("where", "--json", f"{uploads}/a.txt").stdout)
+    assert (place["namespace"][2], place["key"], place["parts"][2]) == (
+        "listing",
+        f"{uploads}/a.txt",
+        "bodies",
+    )
+    assert "closed to its API" in files("where", uploads).stdout
+    assert "Not stored as a file" in files("where", "/schedules").stdout
+    assert "--thread" in files("where", "/notes.md", code=2).stderr
+
+
+def test_mv_renames_moves_into_folders_and_never_replaces(files, memory):
+    for name in "abc":
+        files("put", "-", f"{memory}/{name}.md", stdin=name)
+    assert (
+        files("mv", f"{memory}/a.md", f"{memory}/季 #1.md").stdout == f"{memory}/a.md -> {memory}/季 #1.md\n"
+    )
+    assert "exists" in files("mv", f"{memory}/b.md", f"{memory}/c.md", code=1).stderr
+    files("mv", f"{memory}/none.md", f"{memory}/b.md", f"{memory}/old", code=1)
+    files("mv", f"{memory}/c.md", f"{memory}/old")
+    files("mv", f"{memory}/old", f"{memory}/new/")
+    assert listed(files, "-r", memory) == [f"{memory}/{n}.md" for n in ("new/old/b", "new/old/c", "季 #1")]
+    assert files("cat", "--revision", 1, f"{memory}/new/old/b.md").stdout == "b"
+    files("put", "-", f"{memory}/a.md", stdin="another\n")
+    assert files("diff", f"{memory}/a.md").stdout.endswith("@@\n+another\n")
+
+
+def test_a_draft_downloads_as_word_and_the_upload_made_of_it_has_a_history(files, memory, uploads):
+    draft, upload = f"{memory}/周报.v2.md", f"{uploads}/a.docx"
+    for text in ("First", "Second"):
+        files("put", "-", draft, stdin=text)
+        files("get", draft, "--as", "docx", "--force")
+        files("put", "--force", "周报.v2.docx", upload)
+    assert zipfile.is_zipfile("周报.v2.docx")
+    assert {"-First", "+Second"} <= set(files("diff", upload).stdout.splitlines())
+    assert "--forget erases" in files("rm", upload).stderr
+    assert upload in files("log").stdout
+    files("restore", upload)
+    assert files("cat", upload).stdout_bytes == Path("周报.v2.docx").read_bytes()
+    files("put", "-", draft, stdin="| a | b |\n|---|---|\n| 1 | 2 |\n")
+    files("get", draft, "table.txt", "--as", "csv")
+    assert Path("table.txt").read_text("utf-8-sig") == "a,b\n1,2\n"
+    assert "is a folder" in files("get", memory, "--as", "csv", code=1).stderr
+
+
+def test_search_keeps_to_a_path_and_gives_more_on_request(files, memory, uploads):
+    word = uuid.uuid4().hex
+    for path in (f"{memory}/a.md", f"{memory}/b.md", f"{uploads}/c.txt"):
+        files("put", "-", path, stdin=f"{word} {path}")
+    first = files("search", word, "--path", memory, "--limit", 1)
+    assert "--offset 1" in first.stderr
+    rest = files("search", "zzyzx", "--also", word, "--path", memory, "--offset", 1)
+    assert {each.stdout.partition(":")[0] for each in (first, rest)} == {f"{memory}/a.md", f"{memory}/b.md"}
+    assert rest.stderr == ""
+
+
+def test_a_teams_folder_needs_no_thread_and_names_the_person(cli, team_on_disk, monkeypatch):
+    monkeypatch.setenv("DEEPSHELF_URL", team_on_disk.url)
+    monkeypatch.setenv("DEEPSHELF_KEY", servers.BOB)
+    path, name = f"/teams/sales/{uuid.uuid4().hex}.md", servers.NAMES[servers.BOB]
+    cli("files", "put", "-", path, stdin="one")
+    assert "--force" in cli("files", "put", "-", path, stdin="two", code=1).stderr
+    assert path in cli("files", "ls", "-r").stdout
+    assert name in cli("files", "log", path).stdout
+    assert name in cli("changes", "--limit", 1).stdout
+    assert json.loads(cli("files", "where", "--json", path).stdout)["namespace"][0] == "teams"
+    assert "/teams/sales" in cli("files", "where", "/teams", code=2).stderr
 
 
 def test_a_files_escapes_reach_a_pipe_but_not_a_terminal(files, memory):

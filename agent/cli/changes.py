@@ -1,0 +1,66 @@
+"""`deepshelf changes` and `undo`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from agent.cli.client import Client, thread_option, with_client
+from agent.cli.files.history import by_whom
+from agent.cli.terminal import json_option, local_time, note, one_line, say, say_json, say_table
+
+_PATHS_SHOWN = 5
+
+
+@click.command()
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 1000),
+    default=20,
+    show_default=True,
+    metavar="N",
+    help="The most changes.",
+)
+@json_option
+@thread_option("Only this thread's.")
+@with_client
+def changes(client: Client, limit: int, as_json: bool, thread: str | None) -> None:
+    """List what each turn or request did to files with a history, newest first."""
+    found = client.call("GET", "/changes", params={"thread_id": thread, "limit": limit})["changes"]
+    if as_json:
+        say_json(found)
+    elif found:
+        say_table([("ID", "WHEN", "BY", "", "FILES"), *(row for change in found for row in _rows(change))])
+    else:
+        note("No changes.")
+
+
+def _rows(change: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+    first, *others = change["paths"]
+    state = "undone" if change["undone"] else "an undo" if change["undoes"] else ""
+    yield one_line(change["id"]), local_time(change["at"]), by_whom(change), state, first
+    if len(others) > _PATHS_SHOWN:
+        others[_PATHS_SHOWN - 1 :] = [f"and {len(others) - _PATHS_SHOWN + 1:,} more; --json names them"]
+    yield from (("", "", "", "", path) for path in others)
+
+
+@click.command()
+@click.argument("change", metavar="ID")
+@json_option
+@with_client
+def undo(client: Client, change: str, as_json: bool) -> None:
+    """Revert all of one change.
+
+    ID is from `deepshelf changes`. If a later change is in the way, nothing is undone. The undo is a new
+    change, so it can be undone too.
+    """
+    if not (change.isascii() and change.replace("-", "").isalnum()):
+        raise click.BadParameter("use an id that `deepshelf changes` lists.", param_hint="ID")
+    made = client.call("POST", f"/changes/{change}/undo")
+    if as_json:
+        return say_json(made)
+    for path in made["paths"]:
+        say(one_line(f"Reverted {path}"))
+    if not made["paths"]:
+        return note("That change left every file as it was.")
+    return note(f"To take this back: deepshelf undo {made['id']}", dim=True)
