@@ -62,7 +62,9 @@ def team_on_disk(tmp_path_factory):
     """
     folder = tmp_path_factory.mktemp("disk")
     teams = {"DEEPSHELF_TEAMS": json.dumps({"sales": {"writers": [NAMES[BOB]]}})}
-    with serve(TEAM_ENV | teams | {"DEEPSHELF_STORAGE": "disk", "DEEPSHELF_MODEL": "console"}, folder) as server:
+    with serve(
+        TEAM_ENV | teams | {"DEEPSHELF_STORAGE": "disk", "DEEPSHELF_MODEL": "console"}, folder
+    ) as server:
         server.folder = folder
         yield server
 
