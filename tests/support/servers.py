@@ -12,6 +12,7 @@ import sys
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -39,10 +40,12 @@ class Server:
         self._clients = ExitStack()
         env = environment({"DEEPSHELF_DATA_DIR": folder / "data", "TMPDIR": folder} | dict(env or {}))
         self.data_dir = Path(env["DEEPSHELF_DATA_DIR"])
-        with self._log.open("wb") as log:
-            self.process = subprocess.Popen(
-                command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
+        self._launch = partial(subprocess.Popen, command, cwd=folder, env=env, stdin=subprocess.DEVNULL)
+        self._start()
+
+    def _start(self):
+        with self._log.open("ab") as log:
+            self.process = self._launch(stdout=log, stderr=log)
 
     def __enter__(self):
         return self
@@ -72,14 +75,14 @@ class Server:
 
     def client(self, key=None):
         """A sync SDK client, closed with the server."""
-        client = get_sync_client(url=self.url, api_key=None, headers=_bearer(key), timeout=120)
+        client = get_sync_client(url=self.url, api_key=None, headers=bearer(key), timeout=120)
         return self._clients.enter_context(client)
 
     def http(self, key=None):
         """An httpx client, closed with the server."""
         # Plain HTTP: loading certificates would cost more than most tests do.
         client = httpx.Client(
-            base_url=self.url, headers=_bearer(key), timeout=120, trust_env=False, verify=_NO_TLS
+            base_url=self.url, headers=bearer(key), timeout=120, trust_env=False, verify=_NO_TLS
         )
         self._clients.callback(client.close)
         return client
@@ -88,6 +91,11 @@ class Server:
         """kill -9."""
         self.process.kill()
         self.process.wait()
+
+    def restart(self):
+        """kill -9, then a new process on the same port and data. It does not wait until that is ready."""
+        self.kill()
+        self._start()
 
     def wait_until_ready(self):
         http = self.http()
@@ -197,7 +205,7 @@ def _options(port):
     return ["serve", "--no-browser", "--port", str(port)]
 
 
-def _bearer(key):
+def bearer(key):
     return {"Authorization": f"Bearer {key}"} if key else {}
 
 
