@@ -110,7 +110,7 @@ def _row(thread: dict[str, Any]) -> tuple[str, ...]:
         "needs approval" if thread["needs_approval"] else _STATES.get(thread["status"]),
         thread["schedule"] and "scheduled",
         thread["unread"] and "unread",
-        not thread["recall"] and "out of recall",
+        None if thread["recall"] else "out of recall",
     ]
     when = local_time(thread["updated_at"])
     return thread["thread_id"], when, ", ".join(filter(None, marks)), thread["title"] or "Untitled"
