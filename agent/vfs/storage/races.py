@@ -22,8 +22,8 @@ from agent.vfs.storage.transaction import USAGE, Transaction
 
 def settle(transaction: Transaction) -> None:
     late = (transaction.get(USAGE) or {}).get("tip")
-    for batch, tip in transaction.tips.items():
-        for target, (source, life) in tip["copies"].items():
+    for tip in transaction.tips.values():
+        for target, (source, life, batch) in tip["copies"].items():
             if read_log(transaction, source).life != life:
                 log = read_log(transaction, target)
                 retention.drop(transaction, log, [entry for entry in log.entries if entry.batch == batch])
@@ -88,7 +88,7 @@ def _keep_apart(transaction: Transaction, log: Log, lost: LogEntry) -> str:
     path = str(name.with_stem(name.stem.encode()[: max(room, 0)].decode(errors="ignore") + mark))
     if not read_log(transaction, path).last_id:
         append(transaction, path, lost, "conflict", file, token=_token(lost.origin, "apart"))
-        transaction.copies[path] = (lost.path, log.life)
+        transaction.copies[path] = (lost.path, log.life, transaction.id)
     return path
 
 

@@ -8,7 +8,7 @@ from agent.vfs.storage import bodies
 from agent.vfs.storage.history import numbered_log, read_log, relist
 from agent.vfs.storage.listing import Listing
 from agent.vfs.storage.log import LOG, Log, LogEntry, log_key, tag_of
-from agent.vfs.storage.records import batches
+from agent.vfs.storage.records import Record, batches
 from agent.vfs.storage.store import StoreRecords
 from agent.vfs.storage.transaction import LISTING, Transaction, new_token
 
@@ -80,22 +80,27 @@ def drop(transaction: Transaction, log: Log, doomed: Sequence[LogEntry]) -> None
         transaction.touched.append(entry.path)
 
 
-def make_room(transaction: Transaction) -> None:
-    """Holds an owner to the limits on history, oldest first: a tenth more than needed, so that it is rare."""
-    if transaction.usage["deleted"] > DELETED_FILES_KEPT:
-        deleted = Listing(transaction).deleted()
-        newest_first = sorted(deleted, key=lambda path: deleted[path]["modified_at"], reverse=True)
-        for path in newest_first[DELETED_FILES_KEPT * 9 // 10 :]:
-            if (Listing(transaction).record(path) or {}).get("kind") == "deleted":
-                forget(transaction, path)
-                transaction.commit()
-    if transaction.usage["past"] > limits.HISTORY_BYTES:
-        found = transaction.find(LISTING).items()
-        for _, path in sorted((r["modified_at"], key) for key, r in found if key[0] == "/" and r.get("past")):
-            if transaction.usage["past"] <= limits.HISTORY_BYTES * 9 // 10:
-                return
-            prune(transaction, path, KEPT, 0)
-            transaction.commit()
+def is_crowded(usage: Record, share: float = 1) -> bool:
+    return bool(usage["deleted"] > DELETED_FILES_KEPT * share or usage["past"] > limits.HISTORY_BYTES * share)
+
+
+def oldest_first(transaction: Transaction) -> list[str]:
+    """The files that have a past to give up."""
+    found = ((key, record) for key, record in transaction.find(LISTING).items() if key.startswith("/"))
+    ranked = (
+        (record["modified_at"], key)
+        for key, record in found
+        if record.get("past") or record["kind"] == "deleted"
+    )
+    return [path for _, path in sorted(ranked)]
+
+
+def give_way(transaction: Transaction, path: str, share: float) -> None:
+    usage, record = transaction.usage, Listing(transaction).record(path) or {}
+    if record.get("kind") == "deleted" and usage["deleted"] > DELETED_FILES_KEPT * share:
+        forget(transaction, path)
+    elif record.get("past") and usage["past"] > limits.HISTORY_BYTES * share:
+        prune(transaction, path, KEPT, 0)
 
 
 def _drop_staged(transaction: Transaction, log: Log, before: datetime) -> None:

@@ -40,6 +40,8 @@ class Transaction:
         # The last batch that was committed, and the paths of all.
         self.landed: str | None = None
         self.written: list[str] = []
+        # A new path -> the file that its text was taken from, that file's life, and the batch that took it.
+        self.copies: dict[str, tuple[str, str, str]] = {}
         self._begin()
 
     def _begin(self) -> None:
@@ -48,8 +50,6 @@ class Transaction:
         self._files: dict[str, File | None] = {}
         self.weight = 0  # bytes of bodies
         self.touched: list[str] = []
-        # A new path -> the file that its text was taken from, and that file's life.
-        self.copies: dict[str, tuple[str, str]] = {}
 
     @property
     def usage(self) -> Record:
@@ -123,7 +123,9 @@ class Transaction:
         if not self.get(BEGUN):
             self.set(BEGUN, {"kind": "mark"})
         self.set(USAGE, self.usage | {"tip": self.id})
-        tip = {"paths": sorted({*self.touched}), "copies": {to: list(of) for to, of in self.copies.items()}}
+        # A second commit has not looked at the tips again, so it answers for the first one's files too.
+        self.written = sorted({*self.written, *self.touched})
+        tip = {"paths": self.written, "copies": {to: list(of) for to, of in self.copies.items()}}
         for key in self.tips:
             self.set((TIPS, key), None)
         self.set((TIPS, self.id), tip)
@@ -133,7 +135,7 @@ class Transaction:
             self.records.put(self._changes)
         self.tips, self._found = {self.id: tip}, {}
         self._known = {key: self._known[key] for key in (USAGE, BEGUN)}
-        self.landed, self.written = self.id, [*self.written, *self.touched]
+        self.landed = self.id
         self._begin()
 
     def _learn(self, keys: list[Key], found: list[Record | None]) -> None:

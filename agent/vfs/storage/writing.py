@@ -12,7 +12,7 @@ from agent.vfs.errors import FileError, NotFoundError, UnavailableError
 from agent.vfs.storage import races, retention
 from agent.vfs.storage.bodies import GoneError
 from agent.vfs.storage.listing import file_key, keys_to_change
-from agent.vfs.storage.records import Key, Mirror, Records
+from agent.vfs.storage.records import Key, Mirror, Records, batches
 from agent.vfs.storage.transaction import BEGUN, USAGE, Transaction
 
 _ATTEMPTS = 5
@@ -80,9 +80,20 @@ class Writer:
         for path in dict.fromkeys(transaction.touched):
             retention.prune_if_due(transaction, path)
         transaction.commit()
-        if transaction.landed:
-            retention.make_room(transaction)
         self._note(transaction)
+        if transaction.landed and retention.is_crowded(transaction.usage):
+            self._make_room(retention.oldest_first(transaction))
+
+    def _make_room(self, names: list[str]) -> None:
+        """Takes a tenth more than needed, so that it is seldom done."""
+        for batch in batches(names, 25):
+            transaction = self._settled(keys_to_change(batch))
+            for path in batch:
+                retention.give_way(transaction, path, 0.9)
+            transaction.commit()
+            self._note(transaction)
+            if not retention.is_crowded(transaction.usage, 0.9):
+                return
 
     def confirm(self) -> None:
         """Settles until our batch is the only tip, or someone has built on it and so taken that duty over."""

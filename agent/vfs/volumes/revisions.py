@@ -120,7 +120,7 @@ def _move(leaving: Transaction, source: str, arriving: Transaction, destination:
         )
     history.append(arriving, destination, by, "move", file, body=last.body, base=None)
     if arriving is leaving:
-        arriving.copies[destination] = (source, old.life)
+        arriving.copies[destination] = (source, old.life, arriving.id)
 
 
 def _placed(log: Log, number: int, **given: Any) -> dict[str, Any]:

@@ -126,6 +126,24 @@ def test_an_edit_that_still_applies_is_merged_and_one_that_does_not_is_kept_apar
     assert lost == "Friday at nine" and copy in results["Monday", "Friday"]
 
 
+def test_a_stalled_settling_is_settled_again_though_its_writer_goes_on_to_another_file(monkeypatch):
+    for calls in range(1, 12):
+        simulation = Simulation(monkeypatch, calls)
+        fs = simulation.fs
+        _begin(fs)
+        late = simulation.start(lambda own: own.edit(A, "END", "late END"))
+        simulation.advance(late, 1)
+        fs.edit(A, "END", "first END")
+        late.dies_at = late.calls + 2
+        simulation.advance(late)
+        settler = simulation.start(lambda own: own.write("/memories/other.md", "x"))
+        simulation.advance(settler, calls)
+        fs.edit(A, "END", "second END")
+        fs.write("/memories/third.md", "x")
+        simulation.advance(settler)
+        assert sorted(text(fs).split()) == ["END", "first", "late", "second"]
+
+
 def test_a_deletion_that_comes_too_late_leaves_the_newer_text(monkeypatch):
     simulation = Simulation(monkeypatch, 0)
     simulation.fs.write(A, "old")
