@@ -1,6 +1,6 @@
 """Makes and unpacks samples of stored data. Make a new one with each format; never change an old one.
 
-python -m tests.stored.sample tests/stored/format-2
+python -m tests.stored.sample tests/stored/format-3
 """
 
 import shutil
@@ -14,6 +14,7 @@ from tests.support.deepseek import FakeDeepSeek, obey, say, steps
 from tests.support.servers import BOB, TEAM_ENV, serve
 from tests.support.turns import write
 
+TEAMS = {"DEEPSHELF_TEAMS": '{"销售": {"writers": ["*"]}}'}
 STORAGES = ("platform", "disk")
 THREAD = "11111111-1111-4111-8111-111111111111"
 UPLOAD = "部门,金额\r\n销售,360\r\n".encode("gbk")
@@ -28,7 +29,7 @@ MAIL = {
 def make(target):
     for storage in STORAGES:
         with tempfile.TemporaryDirectory() as data, FakeDeepSeek(_script) as fake:
-            settings = {"DEEPSHELF_STORAGE": storage, "DEEPSHELF_COMPACT_AT_TOKENS": 300}
+            settings = {"DEEPSHELF_STORAGE": storage, "DEEPSHELF_COMPACT_AT_TOKENS": 300} | TEAMS
             with serve(fake.env | TEAM_ENV | settings, data) as server:
                 _use(server)
                 target.mkdir(exist_ok=True)
@@ -55,9 +56,17 @@ def _use(server):
         ("memories/a/b/c/d/deep.md", "运维周五前扩容".encode()),
         ("memories/deleted.md", b"was here"),
         ("uploads/费用.csv", UPLOAD),
+        ("uploads/old name.txt", b"replaced"),
+        ("uploads/old name.txt", b"moved"),
+        ("teams/销售/plan.md", b"shared"),
+        ("memories/forgotten.md", b"gone for good"),
     ]:
         http.put(f"/files/{path}", content=data).raise_for_status()
     http.delete("/files/memories/deleted.md").raise_for_status()
+    http.delete("/files/memories/forgotten.md", params={"forget": True}).raise_for_status()
+    http.patch("/me", json={"timezone": "Asia/Shanghai"}).raise_for_status()
+    moved = {"source": "/uploads/old name.txt", "destination": "/uploads/new name.txt"}
+    http.post("/move", json=moved).raise_for_status()
     server.client(BOB).threads.create(thread_id=THREAD, graph_id="agent", metadata={"title": "例会"})
     for message in (
         "口令是琥珀。" * 50,

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.stored.sample import MAIL, STORAGES, THREAD, UPLOAD, unpack
+from tests.stored.sample import MAIL, STORAGES, TEAMS, THREAD, UPLOAD, unpack
 from tests.support.deepseek import FakeDeepSeek, obey, steps
-from tests.support.servers import ALICE, BOB, TEAM_ENV, serve
+from tests.support.servers import ALICE, BOB, NAMES, TEAM_ENV, serve
 
-SAMPLES = [Path(__file__).with_name("format-1")]
+SAMPLES = [Path(__file__).with_name(f"format-{number}") for number in (1, 2)]
 
 
 def assert_files_are_whole(http):
@@ -26,14 +26,25 @@ def assert_files_are_whole(http):
     assert http.get("/files/memories/deleted.md").text == "was here"
 
 
+def assert_format_2_is_whole(http):
+    assert http.get("/me").json()["timezone"] == "Asia/Shanghai"
+    assert http.get("/files/teams/销售/plan.md").text == "shared"
+    assert http.get("/revisions/teams/销售/plan.md").json()["revisions"][0]["name"] == NAMES[BOB]
+    assert http.get("/files/uploads/new name.txt", params={"revision": 1}).text == "replaced"
+    http.post(f"/changes/{http.get('/changes').json()['changes'][0]['id']}/undo").raise_for_status()
+    assert http.get("/files/uploads/old name.txt").text == "moved"
+
+
 @pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 @pytest.mark.slow
 def test_a_data_folder_and_an_export_open_whole(sample, storage, tmp_path):
     unpack(sample / storage, tmp_path / "old")
-    settings = TEAM_ENV | {"DEEPSHELF_STORAGE": storage}
+    settings = TEAM_ENV | TEAMS | {"DEEPSHELF_STORAGE": storage}
     with FakeDeepSeek(obey) as fake, serve(fake.env | settings, tmp_path / "old") as server:
         http = server.http(BOB)
+        if sample.name != "format-1":
+            assert_format_2_is_whole(http)
         assert_files_are_whole(http)
         (thread,) = server.client(BOB).threads.search()
         assert (thread["metadata"]["title"], thread["status"]) == ("例会", "interrupted")
