@@ -27,8 +27,9 @@ def test_a_model_gets_what_the_stock_check_would_send():
     assert "AAAA" not in str(ours.result)
 
 
-def test_plain_messages_are_not_parsed(assistant, monkeypatch):
+def test_earlier_plain_messages_are_not_parsed(assistant, monkeypatch):
+    assistant.say("earlier")
     parsed = []
-    monkeypatch.setattr(HumanMessage, "content_blocks", property(lambda it: parsed.append(it) or []))
+    monkeypatch.setattr(HumanMessage, "content_blocks", property(lambda it: parsed.append(it.content) or []))
     assert assistant.say("hello") == "ok: hello"
-    assert parsed == []
+    assert "earlier" not in parsed
