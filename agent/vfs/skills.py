@@ -55,7 +55,7 @@ def problems_at(table: Table, path: str) -> list[str]:
     folder = table.named(path).skills
     problems = skills_of(table).problems if folder and paths.overlap(folder, path) else ()
     return [
-        f"This skill will not load: {p.path}: {p.reason}." for p in problems if paths.overlap(p.path, path)
+        f"\nThis skill will not load: {p.path}: {p.reason}." for p in problems if paths.overlap(p.path, path)
     ]
 
 

@@ -8,6 +8,7 @@ from PIL import Image
 
 from agent import FileError, Mount, build_backend, search
 from agent.search import Request
+from agent.vfs.vectors import StoredVectors
 from tests.support.embeddings import EmbeddingService, Topics
 
 QUESTION = "What am I allergic to?"
@@ -180,3 +181,17 @@ def test_the_vectors_of_a_mount_without_records_are_beyond_the_store_api_and_era
     assert with_vectors(store) == ["/handbook/food.md"] and not store.search(("users",))
     ann.erase()
     assert with_vectors(store) == []
+
+
+def test_a_file_forgotten_just_as_its_vectors_are_saved_leaves_none(store, service, monkeypatch):
+    ann, put = build_backend(store, "ann"), StoredVectors._put
+    ann.write("/memories/a.md", "对花生过敏")
+
+    def forgetting(vectors, changes):
+        if any(changes.values()) and ann.walk("/memories"):
+            ann.mounts["/memories"].volume.forget("/memories/a.md")
+        put(vectors, changes)
+
+    monkeypatch.setattr(StoredVectors, "_put", forgetting)
+    ann.search(QUESTION)
+    assert not ann.walk("/memories") and with_vectors(store) == []
