@@ -1,10 +1,13 @@
 """`file_history`."""
 
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from difflib import unified_diff
 from itertools import islice
+from zoneinfo import ZoneInfo
 
 from agent.tools.declaration import Setup, Tool
+from agent.vfs import profile
 from agent.vfs.file import Revision
 
 _LISTED = 30
@@ -23,9 +26,10 @@ def _make(setup: Setup) -> Callable[..., str]:
         ]
         if revisions[len(texts) - 1].id == 1:
             texts.append("")
+        zone = profile.run_timezone(filesystem.scope)
         lines = [f"Revisions of {file_path}, newest first:"]
         for index, revision in enumerate(revisions[:_LISTED]):
-            lines.append(_describe(revision, filesystem.scope.thread_id))
+            lines.append(_describe(revision, filesystem.scope.thread_id, zone))
             if index + 1 < len(texts):
                 lines += changed_lines(texts[index + 1], texts[index])
         if len(revisions) > _LISTED:
@@ -35,11 +39,11 @@ def _make(setup: Setup) -> Callable[..., str]:
     return file_history
 
 
-def _describe(revision: Revision, thread_id: str | None) -> str:
+def _describe(revision: Revision, thread_id: str | None, zone: str) -> str:
     where = {thread_id: ", in this thread", None: ""}.get(revision.thread_id, ", in another thread")
-    when = revision.at[:19].replace("T", " ")
+    when = datetime.fromisoformat(revision.at).astimezone(ZoneInfo(zone)).isoformat(" ", "seconds")
     what = f"{revision.operation} by {revision.author}{f' ({revision.name})' if revision.name else ''}{where}"
-    return f"revision {revision.id}: {what}, {when} UTC, {revision.size} bytes"
+    return f"revision {revision.id}: {what}, {when}, {revision.size} bytes"
 
 
 def changed_lines(old: str, new: str) -> Iterator[str]:

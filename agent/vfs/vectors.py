@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from agent.vfs.storage.records import Key, Record, Records, by_weight
 from agent.vfs.volumes.base import Volume
@@ -21,7 +21,7 @@ class StoredVectors:
         return {path: parts[name] for path, name in names.items() if name in parts}
 
     def save(self, parts: Mapping[str, Mapping[int, bytes | None]]) -> None:
-        versions = self._versions(parts)
+        versions = self._volume.versions(parts)
         names = {path: self._volume.lasting_name(path) for path in versions}
         old, heads, data = self._heads(names.values()), {}, {}
         for path, name in names.items():
@@ -40,7 +40,7 @@ class StoredVectors:
         self._put({_head_key(names[path]): head for path, head in heads.items()})
         self._put({key: {"data": text} if text else None for key, text in data.items()})
         # Another process may have forgotten a file since it was looked up.
-        self._discard([heads[path] for path in heads.keys() - self._versions(heads).keys()])
+        self._discard([heads[path] for path in heads.keys() - self._volume.versions(heads).keys()])
 
     def tidy(self) -> None:
         heads = {h["name"]: h for h in self._records.find(EMBEDDED, {"mount": self._volume.root}).values()}
@@ -65,10 +65,6 @@ class StoredVectors:
             for (name, _), record in zip(batch, records, strict=True):
                 parts[name].append(base64.b64decode(record["data"]) if record else b"")
         return parts
-
-    def _versions(self, paths: Iterable[str]) -> dict[str, str]:
-        """Of those that exist."""
-        return {path: e.version for path in paths for e in self._volume.walk(path) if e.path == path}
 
     def _discard(self, heads: Sequence[Record]) -> None:
         self._put({_part_key(head["name"], n): None for head in heads for n in range(len(head["parts"]))})

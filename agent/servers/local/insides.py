@@ -27,6 +27,8 @@ DELETE_THREAD = f"{_OPS}:Threads.delete"
 DELETE_CHECKPOINTS = f"{_OPS}:_delete_checkpoints_for_thread"
 FIND_ALLOWED_THREAD = f"{_OPS}:Threads._get_with_filters"
 
+CREATE_CRON = f"{_OPS}:Crons.put"
+UPDATE_CRON = f"{_OPS}:Crons.update"
 CHANGE_CRONS_OR_ASSISTANTS = (
     *(f"{_OPS}:Crons.{name}" for name in ("put", "update", "delete", "set_next_run_date")),
     *(f"{_OPS}:Assistants.{name}" for name in ("put", "patch", "delete", "set_latest")),
@@ -50,6 +52,7 @@ TO_JSON = "langgraph_api.serde:json_dumpb"
 # Not called by these names, but this folder counts on what they do.
 RELIED_ON = (
     f"{_OPS}:Authenticated.handle_event",
+    f"{_OPS}:Crons.next",
     "langgraph_runtime_inmem.queue:queue",
     "langgraph_runtime_inmem.database:GlobalStore",
     "langgraph_runtime_inmem.inmem_stream:StreamManager",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastapi import FastAPI
 
-from agent.servers.local import insides, message_json, record_values
+from agent.servers.local import cron_ends, insides, message_json, record_values
 from agent.servers.local.deletion import Deletion
 from agent.servers.local.queue import Queue
 from agent.servers.wrapping import wrap
@@ -68,3 +68,4 @@ def _install_queue(runs_per_user: int) -> None:
     Deletion(queue).install()
     queue.install()
     record_values.install()
+    cron_ends.install()

@@ -69,6 +69,10 @@ class Volume:
             with suppress(NotFoundError, IsFolderError, BadPathError, TooLargeError):
                 yield path, self.load(path)
 
+    def versions(self, wanted: Iterable[str]) -> dict[str, str]:
+        """As listed, for those of these files that exist."""
+        return {path: entry.version for path in wanted for entry in self.walk(path) if entry.path == path}
+
     def find(self, path: str) -> File | None:
         try:
             return self.load(path)

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+from zoneinfo import ZoneInfo
 
 import pytest
 from langgraph.types import Command
@@ -67,6 +68,14 @@ def test_code_runs_in_the_users_zone(assistant):
     ahead = "datetime.now() - datetime.now(timezone.utc).replace(tzinfo=None)"
     code = f"from datetime import datetime, timezone\nprint(round(({ahead}).seconds / 60))"
     assert assistant.use("run_python", code=code).strip() == "345"
+
+
+def test_revisions_are_dated_in_the_users_zone(assistant):
+    assistant.fs.write("/memories/a.md", "zeppelin")
+    at = datetime.fromisoformat(assistant.fs.history("/memories/a.md")[0].at)
+    assistant.fs.update_profile(timezone="Asia/Kathmandu")
+    there = at.astimezone(ZoneInfo("Asia/Kathmandu"))
+    assert f"{there:%Y-%m-%d %H:%M}" in assistant.use("file_history", file_path="/memories/a.md")
 
 
 def test_a_setting_that_is_no_zone_is_refused():

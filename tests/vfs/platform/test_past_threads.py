@@ -1,11 +1,14 @@
 import re
+import sqlite3
 import threading
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
 from tests.support.deepseek import say
-from tests.support.servers import ALICE, BOB
+from tests.support.embeddings import EmbeddingService, Topics
+from tests.support.servers import ALICE, BOB, serve
 from tests.support.turns import eventually, read, turn, unique, write
 
 
@@ -144,10 +147,32 @@ def test_in_disk_storage_the_drafts_are_the_real_folder(team_on_disk):
     assert [hit["path"] for hit in alice.found(word)] == [f"{folder}workspace/a.md"]
 
 
+@pytest.mark.slow
+def test_a_deleted_threads_vectors_go_at_the_next_search():
+    console = {"DEEPSHELF_MODEL": "console"}
+    with EmbeddingService(Topics()) as service, serve(service.settings | console) as server:
+        me = User(server, None)
+
+        def found():
+            return me.http.get("/search", params={"q": "allergies", "path": "/threads"}).json()["hits"]
+
+        def stored():
+            with closing(sqlite3.connect(server.data_dir / "store.sqlite")) as database:
+                return database.execute("SELECT key FROM store WHERE prefix LIKE '%.vectors'").fetchall()
+
+        thread = me.say("对花生过敏")
+        eventually(lambda: found() and stored())
+        me.sdk.threads.delete(thread)
+        assert not found()
+        eventually(lambda: not stored(), 30)
+
+
 def test_with_no_sign_in_the_threads_are_the_one_users(solo):
     me, word = User(solo, None), unique()[:20]
+    me.say("earlier")
     me.say(word)
-    assert me.folder(word) in turn(me.sdk, ("ls", {"path": "/threads"}))
+    listed = re.findall(r"/threads/[^/]+/", turn(me.sdk, ("ls", {"path": "/threads"})))
+    assert me.folder(word) in listed and len(listed) > 1 and listed == sorted(listed, reverse=True)
 
 
 def test_outside_a_server_there_are_no_threads_and_no_schedules(assistant):

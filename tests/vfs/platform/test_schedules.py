@@ -59,6 +59,8 @@ def test_a_run_acts_as_its_user_in_a_kept_thread_and_cannot_schedule(any_server,
     assistant = alice.assistants.create("agent", context={"system_prompt": (role := unique())})[
         "assistant_id"
     ]
+    # The local server's scheduler stops at a cron that has an end.
+    schedule(alice, "once", f"{datetime.now(UTC) + timedelta(days=9):%Y-%m-%d} 09:00")
     schedule(alice, task, "0 3 1 1 *", assistant=assistant, context={"without": ["run_python"]})
     thread = fire(any_server, alice, cron_of(alice, task))
 
@@ -68,7 +70,7 @@ def test_a_run_acts_as_its_user_in_a_kept_thread_and_cannot_schedule(any_server,
     assert "A scheduled run cannot make schedules" in answer and "does not have run_python" in answer
     system, note = (each["content"] for each in any_server.fake.requests[-1]["messages"][:2])
     assert system.startswith(role) and "Asia/Shanghai" in note and "A schedule sent" in note
-    assert len(alice.crons.search()) == 1
+    assert len(alice.crons.search()) == 2
 
     # The user who answers there can.
     assert "Scheduled" in approved(alice, again, thread=thread["thread_id"])[1]

@@ -83,6 +83,10 @@ class PastThreads(Volume):
                     elif file := each.files.get(paths.below(folder, path)):
                         yield path, file
 
+    def versions(self, wanted: Iterable[str]) -> dict[str, str]:
+        listed = {self.lasting_name(entry.path): entry.version for entry in self.walk(self.root)}
+        return {path: listed[name] for path in wanted if (name := self.lasting_name(path)) in listed}
+
     def lasting_name(self, path: str) -> str:
         folder, tag = self._split(path)
         return f"{self.root}/{tag}{paths.below(folder, path)}"
