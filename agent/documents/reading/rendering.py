@@ -19,6 +19,7 @@ PAGE_SIDE = 1700
 MEGAPIXELS = 64
 _HUNGRY_MEGAPIXELS = {"image/webp": 17, "image/avif": 17}
 _BYTES = 1_500_000
+_SCALED_BYTES = 600_000
 _SENT_AS_THEY_ARE = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _STRIP_PIXELS = 2_000_000
 
@@ -105,6 +106,9 @@ def _reduced(size: tuple[int, int], strip: Callable[[int, int], Image.Image]) ->
 
 def _jpeg(image: Image.Image) -> tuple[bytes, str]:
     image.thumbnail((SIDE, SIDE))
-    saved = BytesIO()
-    image.save(saved, "JPEG", quality=85)
+    for quality in (85, 65, 45):
+        saved = BytesIO()
+        image.save(saved, "JPEG", quality=quality)
+        if saved.tell() <= _SCALED_BYTES:
+            break
     return saved.getvalue(), "image/jpeg"
