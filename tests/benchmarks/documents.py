@@ -16,7 +16,7 @@ from pypdf import PdfReader
 
 from agent.documents import extract
 from tests.benchmarks import tables
-from tests.benchmarks.timing import interleaved
+from tests.benchmarks.timing import interleaved, timed
 from tests.documents.reading.builders import at, drawn, rule, saved_by_libreoffice
 from tests.support import office
 
@@ -88,17 +88,18 @@ FORMATS = {
 
 
 def _seconds(name, data):
-    start = time.perf_counter()
-    result = extract(name, data)
-    elapsed = time.perf_counter() - start
-    assert "市场部确认预算" in result.text, result.problem
-    return elapsed
+    def read():
+        result = extract(name, data)
+        assert "市场部确认预算" in result.text, result.problem
+
+    return _processor_seconds(read)
 
 
 def _processor_seconds(action):
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    action()
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    def spent():
+        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    return timed(action, spent)
 
 
 def _against_pypdf(label, data):
@@ -137,7 +138,7 @@ def _pdfs():
 
 
 def main():
-    print(f"Best of {RUNS} runs. All formats but CSV include the start of the reader's process.\n")
+    print(f"Processor time, best of {RUNS}. All but CSV include the start of the reader's process.\n")
     print("| Format | 1x size | 1x | 10x | Ratio |\n|---|---|--:|--:|--:|")
     for name, (unit, count, build) in FORMATS.items():
         small, large = (
