@@ -74,6 +74,8 @@ class Tool:
     # Runs code, which may too.
     runs_code: bool = False
     for_subagents: bool = True
+    # A developer's tool of this name may be for anything, so it takes on neither the pause nor the paths.
+    has_common_name: bool = False
     # False once a developer's tool has taken the name.
     ours: bool = True
 
@@ -102,6 +104,8 @@ class Tool:
 
     def replaced(self) -> "Tool":
         """What still holds for a developer's tool of this name, whose arguments may be any."""
+        if self.has_common_name:
+            return Tool(self.name, self.description, ours=False)
         pause = Pause() if self.pause and self.pause.when is always else None
         return replace(self, make=None, sends=(), pause=pause, what_became_of=None, ours=False)
 

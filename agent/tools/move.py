@@ -34,4 +34,5 @@ TOOL = Tool(
     action="move",
     pause=sharing.pause_if_shared(_PATHS, _describe),
     for_subagents=False,
+    has_common_name=True,
 )

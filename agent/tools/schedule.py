@@ -68,4 +68,5 @@ TOOL = Tool(
     make=_make,
     pause=Pause(_describe, check=_checked),
     for_subagents=False,
+    has_common_name=True,
 )

@@ -202,7 +202,8 @@ def _as_edited(request: ToolCallRequest, reply: AIMessage) -> ToolCallRequest:
     if request.tool_call["id"] not in (request.state.get(EDITS) or {}):
         return request
     call = next(call for call in reply.tool_calls if call["id"] == request.tool_call["id"])
-    tool = next((tool for tool in request.runtime.tools if tool.name == call["name"]), request.tool)
+    # An MCP tool is not among these; `Mcp` looks it up.
+    tool = next((tool for tool in request.runtime.tools if tool.name == call["name"]), None)
     return replace(request, tool_call=call, tool=tool)
 
 

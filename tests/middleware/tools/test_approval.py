@@ -108,6 +108,25 @@ def test_an_edited_call_meets_the_guards_rules(start):
     assert "same message" in state["messages"][-2].text and assistant.files() == {"/workspace/a": "first"}
 
 
+def test_a_call_edited_into_another_tool_does_not_run_the_first(payer, paid, tmp_path):
+    (config := tmp_path / "mcp.json").write_text('{"mcpServers": {"bank": {"command": "./missing"}}}')
+    assistant = payer(MCP_CONFIG=config)
+    assistant.run(asking(PAY))
+    state = decide(assistant, edit("bank__quote", **PAY[1]))
+    assert paid == [] and "its server cannot be used" in state["messages"][-1].text
+
+
+@pytest.mark.parametrize("name", ["schedule", "move"])
+def test_a_developers_tool_that_only_shares_a_common_name_runs_as_it_is(start, name):
+    @tool(name)
+    def own(source: str, destination: str) -> str:
+        """Has a meeting take place elsewhere."""
+        return f"From {source} to {destination}."
+
+    assistant = start(tools=[own])
+    assert assistant.use(name, source="Room 1", destination="skills") == "From Room 1 to skills."
+
+
 def test_a_developers_per_call_approval_keeps_its_form_beside_ours(start):
     assistant = start(middleware=[HumanInTheLoopMiddleware({"ls": True}, interrupt_mode="per_call")])
     assert assistant.run(asking(("ls", {"path": "/"})))["__interrupt__"][0].value["type"] == "tool_approval"
