@@ -14,7 +14,7 @@ from agent.identity import user_id
 from agent.servers.platform import is_aegra, platform_store
 from agent.text import unstorable
 from agent.vfs.errors import BadPathError, FileError, TooLargeError
-from agent.vfs.mounts import reserve_in_store
+from agent.vfs.mounts import MEMORIES, reserve_in_store
 from agent.vfs.paths import normalise
 from agent.vfs.workers import off_loop
 
@@ -59,12 +59,12 @@ def _own_namespace(namespace: Sequence[str], user: str) -> list[str]:
 def _file_key(key: str) -> str:
     """The key under which the filesystem looks for this file."""
     try:
-        path = normalise(f"/memories/{key}")
+        path = normalise(f"{MEMORIES}/{key}")
     except BadPathError as error:
         raise _invalid(str(error)) from error
-    if path == "/memories" or key.endswith("/"):
-        raise _invalid('The key is the path of a file below /memories, such as "/AGENTS.md".')
-    return path.removeprefix("/memories")
+    if path == MEMORIES or key.endswith("/"):
+        raise _invalid(f'The key is the path of a file below {MEMORIES}, such as "/AGENTS.md".')
+    return path.removeprefix(MEMORIES)
 
 
 async def _count(user: str, key: str, size: int | None) -> None:

@@ -1,25 +1,22 @@
 """Applies a run's context, and `without`, to each call. The graph itself is the same for every assistant."""
 
 import re
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
 from langchain.agents.middleware import ToolCallRequest
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import SystemMessage, ToolMessage
+from langchain_core.messages import SystemMessage
 from langchain_core.tools import BaseTool, ToolException
-from langgraph.types import Command
 
 from agent import context
 from agent.context import ContextError, RunContext
 from agent.middleware.model.compaction import Compaction
-from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request
+from agent.middleware.sync_async import AroundModel, AroundTool, Calls, Outcome, Request, Result, ToolCalls
 from agent.models import build_model
 from agent.settings import Settings
 from agent.tools import name_of, task
-
-Result = ToolMessage | Command[Any]
 
 
 class Models:
@@ -76,7 +73,7 @@ class ChosenModel(AroundModel):
         return await self._compaction(request.model).around(request, calls)
 
 
-class Choices(AroundModel):
+class Choices(AroundModel, AroundTool):
     """Puts the context's role in place of `role`, and hides and refuses what is left out."""
 
     def __init__(self, without: Collection[str], role: str = "", subagents: Collection[str] = ()) -> None:
@@ -94,22 +91,12 @@ class Choices(AroundModel):
             request = request.override(tools=tools)
         return await calls.onward(request)
 
-    def wrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
-    ) -> Result:
-        return handler(self._allowed(request))
-
-    async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
-    ) -> Result:
-        return await handler(self._allowed(request))
-
-    def _allowed(self, request: ToolCallRequest) -> ToolCallRequest:
+    async def around_tool(self, request: ToolCallRequest, calls: ToolCalls) -> Result:
         call, without = request.tool_call, self._left_out(request.runtime.context)
         subagent = str(call["args"].get("subagent_type")) if call["name"] == task.TOOL.name else ""
         if refused := next((name for name in (call["name"], subagent) if name in without), None):
             raise ToolException(f"This assistant does not have {refused}.")
-        return request
+        return await calls.onward(request)
 
     def _left_out(self, given: Any) -> set[str]:
         names = context.left_out(given, self._without)

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, ParamSpec, TypeVar
 
-from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain.agents.middleware.types import ExtendedModelResponse
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
@@ -17,6 +17,7 @@ T = TypeVar("T")
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
 Outcome = Response | ExtendedModelResponse[Any]
+Result = ToolMessage | Command[Any]
 
 
 def finish(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -38,14 +39,25 @@ def awaitable(function: Callable[P, T]) -> Callable[P, Awaitable[T]]:
 
 
 @dataclass(frozen=True)
-class Calls:
-    """All that a middleware may await."""
-
-    onward: Callable[[Request], Awaitable[Response]]
+class _Run:
     on_loop: bool
 
     async def blocking(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await off_loop(function, *args, **kwargs) if self.on_loop else function(*args, **kwargs)
+
+
+@dataclass(frozen=True)
+class ToolCalls(_Run):
+    """All that a middleware may await around a tool call."""
+
+    onward: Callable[[ToolCallRequest], Awaitable[Result]]
+
+
+@dataclass(frozen=True)
+class Calls(_Run):
+    """All that a middleware may await around a model call."""
+
+    onward: Callable[[Request], Awaitable[Response]]
 
     async def aside(self, request: Request, messages: list[AnyMessage], **settings: Any) -> AIMessage:
         """Asks the model something that is not part of the conversation, and so is not streamed."""
@@ -60,12 +72,27 @@ class AroundModel(AgentMiddleware[Any, Any, Any]):
         raise NotImplementedError
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Outcome:
-        return finish(self.around(request, Calls(awaitable(handler), on_loop=False)))
+        return finish(self.around(request, Calls(onward=awaitable(handler), on_loop=False)))
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Outcome:
-        return await self.around(request, Calls(handler, on_loop=True))
+        return await self.around(request, Calls(onward=handler, on_loop=True))
+
+
+class AroundTool(AgentMiddleware[Any, Any, Any]):
+    async def around_tool(self, request: ToolCallRequest, calls: ToolCalls) -> Result:
+        raise NotImplementedError
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
+    ) -> Result:
+        return finish(self.around_tool(request, ToolCalls(onward=awaitable(handler), on_loop=False)))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
+    ) -> Result:
+        return await self.around_tool(request, ToolCalls(onward=handler, on_loop=True))
 
 
 def with_update(response: Response, **update: Any) -> Outcome:

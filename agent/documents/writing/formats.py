@@ -24,7 +24,7 @@ _INSTEAD = {
         ".ppt .pptx .pptm .ppsx .potx .odp .dps": f"{_WORD}, with a heading for each slide.",
         ".png .jpg .jpeg .gif .webp .bmp .tif .tiff .heic": "A drawing can be written as .svg.",
         ".zip .rar .7z .gz .tar": "Write the files one by one.",
-        ".msg": "Use send_email, which keeps a copy as .eml.",
+        ".msg": "A mail that is sent is kept as .eml.",
         ".mp3 .wav .m4a .mp4 .mov": "Write the script as .md or .docx.",
     }.items()
     for suffix in suffixes.split()

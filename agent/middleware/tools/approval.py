@@ -15,10 +15,9 @@ from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, ToolException
 from langchain_core.tools import tool as as_tool
 from langgraph.runtime import Runtime
-from langgraph.types import Command
 
 from agent.mcp.servers import McpTools
-from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request
+from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, Result
 from agent.middleware.tools import delegation
 from agent.tools import name_of
 from agent.tools.arguments import Schema
@@ -28,7 +27,6 @@ from agent.vfs.errors import FileError
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.workers import off_loop
 
-Result = ToolMessage | Command[Any]
 InterruptOn = Mapping[str, bool | InterruptOnConfig]
 
 _REFUSED = "deepshelf_refused"

@@ -1,15 +1,12 @@
 """Holds code to the rules of the file tools that it stands in for. The filesystem itself checks rights."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from functools import partial
-from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
-from langchain_core.messages import ToolMessage
-from langgraph.types import Command
+from langchain.agents.middleware import ToolCallRequest
 
 from agent import context
+from agent.middleware.sync_async import AroundTool, Result, ToolCalls
 from agent.middleware.tools import delegation
 from agent.middleware.tools.approval import InterruptOn
 from agent.tools.calls import last_reply
@@ -18,10 +15,8 @@ from agent.tools.run_python import WATCH, FileTool, Watch
 from agent.vfs.errors import NeedsApprovalError, ReadOnlyError
 from agent.vfs.filesystem import Filesystem
 
-Result = ToolMessage | Command[Any]
 
-
-class CodeRules(AgentMiddleware[Any, Any, Any]):
+class CodeRules(AroundTool):
     """A file tool names its paths in its call. Code shows them only as it runs, so each is checked then."""
 
     def __init__(
@@ -34,27 +29,13 @@ class CodeRules(AgentMiddleware[Any, Any, Any]):
         self._filesystem, self._asked, self._without = filesystem, asked, without
         self._names = {name for name, tool in declared.items() if tool.runs_code}
 
-    def wrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
-    ) -> Result:
-        with self._checking(request):
-            return handler(request)
-
-    async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
-    ) -> Result:
-        with self._checking(request):
-            return await handler(request)
-
-    @contextmanager
-    def _checking(self, request: ToolCallRequest) -> Iterator[None]:
+    async def around_tool(self, request: ToolCallRequest, calls: ToolCalls) -> Result:
         if request.tool_call["name"] not in self._names:
-            yield
-            return
+            return await calls.onward(request)
         watch = Watch(partial(self._check, request))
         token = WATCH.set(watch)
         try:
-            yield
+            return await calls.onward(request)
         finally:
             WATCH.reset(token)
             if task := delegation.CURRENT.get():
@@ -65,7 +46,8 @@ class CodeRules(AgentMiddleware[Any, Any, Any]):
         if tool in context.left_out(request.runtime.context, self._without):
             raise ReadOnlyError(path, f"is closed to code, as this assistant does not have {tool}.")
         # Code that writes can also edit.
-        paused = [name for name in (tool, "edit_file" * (tool == "write_file")) if self._asked.get(name)]
+        stands_for = (tool, "edit_file") if tool == "write_file" else (tool,)
+        paused = [name for name in stands_for if self._asked.get(name)]
         if paused and not self._was_approved(call["name"]):
             raise NeedsApprovalError(
                 path, f"needs the user's approval, which code cannot ask. Use {paused[0]}."

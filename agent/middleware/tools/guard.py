@@ -13,7 +13,7 @@ from langchain_core.tools import ToolException
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
-from agent.middleware.sync_async import awaitable, finish
+from agent.middleware.sync_async import Result, awaitable, finish
 from agent.middleware.tools import delegation
 from agent.middleware.tools.acting import actor_for, leave_notes
 from agent.tools.arguments import Schema
@@ -23,11 +23,11 @@ from agent.vfs import paths
 from agent.vfs.actor import Actor, Role, acting
 from agent.vfs.errors import FileError
 from agent.vfs.filesystem import Filesystem
+from agent.vfs.mounts import MEMORIES
 from agent.vfs.volumes.thread import FilesState, difference
 
 logger = logging.getLogger(__name__)
 
-Result = ToolMessage | Command[Any]
 Onward = Callable[[ToolCallRequest], Awaitable[Result]]
 
 
@@ -163,7 +163,7 @@ class Guard(FilesystemMiddleware[Any, Any]):
         if changed and tool.action != "delete":
             mount = self._filesystem.named(changed[-1])
             if mount.path == paths.ROOT and mount.owner == "thread":
-                result.content = f"{result.text} (thread-only: other threads see only what is in /memories/)"
+                result.content = f"{result.text} (thread-only: other threads see only what is in {MEMORIES}/)"
 
     async def _delegate(self, request: ToolCallRequest, reply: AIMessage, onward: Onward) -> Result:
         call, scope = request.tool_call, self._filesystem.scope

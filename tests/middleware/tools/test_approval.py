@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.tools import tool
@@ -178,8 +176,9 @@ def test_subagents_calls_are_decided_through_chat_and_the_command_line(server, t
 
 def test_no_python_outside_the_mail_tool_names_it():
     naming = [
-        file.name
+        file.relative_to(ROOT / "agent").as_posix()
         for file in ROOT.glob("agent/**/*.py")
-        if re.search("[\"']send_email", file.read_text("utf-8"))
+        if "send_email" in file.read_text("utf-8")
     ]
-    assert naming == ["send_email.py"]
+    # The tool, its helper, and the list of tools.
+    assert sorted(naming) == ["tools/__init__.py", "tools/outgoing_mail.py", "tools/send_email.py"]
