@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from agent.vfs import paths
 from agent.vfs.actor import acting
 from agent.vfs.errors import InTheWayError, IsFolderError, NotFoundError
-from agent.vfs.file import File, now
+from agent.vfs.file import now
 from agent.vfs.storage.log import LogEntry
 from agent.vfs.storage.transaction import new_token
 from agent.vfs.tree import Tree
@@ -64,9 +65,10 @@ def undo(tree: Tree, volumes: Mapping[str, StoredFiles], change: str) -> Change:
     for path in steps:
         tree.to_change(path, "write")
     interleaved = {path for path, own in made.items() if any(a.version != b.base for a, b in pairwise(own))}
-    if later := [
+    later = [
         path for path, (_, after) in steps.items() if path in interleaved or _version(tree, path) != after
-    ]:
+    ]
+    if later := later + _new_in_the_way(tree, steps):
         raise InTheWayError(
             sorted(later), "changed again since then, so nothing was undone. Undo that first."
         )
@@ -100,9 +102,24 @@ def _entries(volumes: Iterable[StoredFiles], change: str) -> tuple[dict[str, lis
     return {path: sorted(own.values(), key=lambda entry: entry.at) for path, own in made.items()}, kept
 
 
+def _new_in_the_way(tree: Tree, steps: Steps) -> list[str]:
+    volumes = {tree.mount_of(path).volume for path, (_, after) in steps.items() if after is None}
+    present = (entry.path for volume in volumes for entry in volume.walk(volume.root))
+    return _clashing((path for path in present if path not in steps), steps)
+
+
+def _clashing(files: Iterable[str], steps: Steps) -> list[str]:
+    """Those that make a folder of a name that comes back as a file, or the other way round."""
+    returning = {path for path, (_, after) in steps.items() if after is None}
+    folders = {folder for path in returning for folder in paths.ancestors(path)}
+    return [path for path in files if path in folders or not returning.isdisjoint(paths.ancestors(path))]
+
+
 def _moves(made: Mapping[str, list[LogEntry]], steps: Steps) -> dict[str, str]:
     """Files that were only moved go back the same way, with their history."""
     moved = {path: step for path, step in steps.items() if all(e.operation == "move" for e in made[path])}
+    for path in _clashing(moved, steps):
+        del moved[path]
     left = defaultdict(list)
     for path, (before, after) in sorted(moved.items(), reverse=True):
         if after is None:
@@ -112,20 +129,19 @@ def _moves(made: Mapping[str, list[LogEntry]], steps: Steps) -> dict[str, str]:
 
 
 def _revert(tree: Tree, steps: Steps, moves: Mapping[str, str], kept: Kept) -> None:
-    """Deletions come first: they may be in the way of the rest."""
+    """Deletions may be in the way of the rest, and moves take along the history that restoring reads."""
     rest = {path: step for path, step in steps.items() if path not in {*moves, *moves.values()}}
     for path, (before, after) in rest.items():
         if before is None:
             tree.remove(path, _is(after))
-    for source, destination in moves.items():
-        tree.move(source, destination)
     for path, (before, after) in rest.items():
-        if before and (file := _file(*kept[before])):
+        if before:
+            volume, entry = kept[before]
+            file = volume.revisions.file(entry.path, entry.id)
             tree.mount_of(path).volume.save(path, file, _is(after), "restore")
-
-
-def _file(volume: StoredFiles, entry: LogEntry) -> File | None:
-    return volume.revisions.file(entry.path, entry.id)
+    for source, destination in moves.items():
+        # Not `tree.move`, which may refuse the old name as another format.
+        tree.mount_of(source).volume.move({source: destination}, tree.mount_of(destination).volume)
 
 
 def _is(version: str | None) -> Expect:

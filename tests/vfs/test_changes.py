@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from agent.vfs.errors import InTheWayError, NotFoundError
@@ -85,3 +87,45 @@ def test_all_that_a_turn_did_is_one_change(assistant):
     assert turn.paths == [f"/memories/{name}" for name in ("a", "b", "c", "d/a", "new")]
     assistant.fs.undo(turn.id)
     assert files(assistant.fs) == before | {"/memories/other": b"x"} and assistant.fs.changes("t1")[0].undone
+
+
+def as_one_change(fs):
+    return fs.for_user(fs.scope.store, fs.scope.user)
+
+
+@only("in-memory")
+@pytest.mark.parametrize(("gone", "later"), [("d", "d/x"), ("d/x", "d")])
+def test_a_later_file_that_took_the_name_for_the_other_kind_is_in_the_way(fs, gone, later):
+    fs.write(f"/memories/{gone}", "old")
+    request = as_one_change(fs)
+    request.write("/memories/new", "x")
+    request.remove(f"/memories/{gone}")
+    fs.write(f"/memories/{later}", "later")
+    before = files(fs)
+    with pytest.raises(InTheWayError) as refused:
+        fs.undo(request.scope.actor.change)
+    assert refused.value.paths == [f"/memories/{later}"] and files(fs) == before
+
+
+@only("in-memory")
+def test_a_deleted_double_of_a_moved_file_comes_back(fs):
+    # Enough pairs that no order of reading their histories is lucky for all.
+    for number in range(12):
+        for name in ("kept", "double"):
+            fs.write(f"/memories/{name}/{number}", f"text {number}")
+    before, request = files(fs), as_one_change(fs)
+    request.remove("/memories/double")
+    request.move("/memories/kept", "/memories/tidy")
+    fs.undo(request.scope.actor.change)
+    assert files(fs) == before
+
+
+@only("in-memory", "disk")
+@pytest.mark.parametrize("names", [("a.docx", "a.txt"), ("a", "aside", "a/b"), ("a/b", "aside", "a")])
+def test_a_move_is_undone_where_moving_back_would_be_refused(fs, names):
+    fs.write(f"/memories/{names[0]}", "text")
+    before, request = files(fs), as_one_change(fs)
+    for old, new in pairwise(names):
+        request.move(f"/memories/{old}", f"/memories/{new}")
+    fs.undo(request.scope.actor.change)
+    assert files(fs) == before
