@@ -110,7 +110,7 @@ class Backend(Tree, BackendProtocol):
         file = File(text) if mount.framework_writes else content.from_text(path, text)
         self.refuse_twin(path)
         self.change(path, make, "write")
-        seen.saw(path, file)
+        seen.wrote(path, file.version)
         return path
 
     def edit(self, file_path: str, old_string: str, new_string: str, replace_all: bool = False) -> EditResult:
@@ -120,7 +120,7 @@ class Backend(Tree, BackendProtocol):
             edited, result.occurrences = content.edited(path, current, edit)
             # An edit shows the thread nothing of what others have put around it.
             if seen.knows(path, current.version):
-                seen.saw(path, edited)
+                seen.wrote(path, edited.version)
             return edited
 
         edit, seen = Edit(old_string, new_string, replace_all), self.scope.actor.seen

@@ -29,6 +29,11 @@ class Entry(NamedTuple):
     # Changes whenever the content does; set where that is cheap to know.
     version: str = ""
 
+    @property
+    def mark(self) -> str:
+        """Another name for `version`, which programs use."""
+        return self.version
+
 
 @dataclass(frozen=True)
 class Revision:

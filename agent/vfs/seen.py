@@ -20,6 +20,8 @@ class Seen:
     # What this call showed: path -> version, or the version and a span where it showed only a part.
     whole: dict[str, str] = field(default_factory=dict)
     parts: dict[str, tuple[str, int, int]] = field(default_factory=dict)
+    # The part of `whole` that this call wrote.
+    written: dict[str, str] = field(default_factory=dict)
 
     def knows(self, path: str, version: str) -> bool:
         return self.whole.get(path) == version or self.had_seen(path, version)
@@ -34,6 +36,9 @@ class Seen:
 
     def saw(self, path: str, file: File) -> None:
         self.whole[path] = file.version
+
+    def wrote(self, path: str, version: str) -> None:
+        self.whole[path] = self.written[path] = version
 
     def read(self, path: str, file: File, span: Span, length: int) -> None:
         """A file counts as seen once the parts that were read cover all `length` of it."""

@@ -61,6 +61,8 @@ class Tree(Table):
         path, mount = self.to_read(path)
         return content.readable(path, mount.volume.load(path))
 
+    view = load  # Programs use both names.
+
     def load_many(self, wanted: Iterable[str]) -> Iterator[tuple[str, File]]:
         """Lazily, for paths from a listing. What has gone since is left out."""
         mounts = self.mounts
@@ -114,7 +116,7 @@ class Tree(Table):
             self.refuse_twin(path)
             seen.require(path, mount.volume.find(path))
         saved = self._noted(path, mount.volume.save(path, file, expect))
-        seen.saw(path, file)
+        seen.wrote(path, file.version)
         return saved
 
     def remove(self, path: str, expect: Expect | None = None) -> None:

@@ -37,3 +37,11 @@ def test_a_users_document_is_not_rewritten_from_its_text(assistant):
     assert "own document" in assistant.use("write_file", file_path=path, content="x")
     assert "own document" in assistant.use("edit_file", file_path=path, old_string="8", new_string="9")
     assert assistant.fs.get(path) == data
+
+
+def test_what_only_a_subagent_has_read_is_not_replaced(start):
+    assistant = start(subagents=[{"name": "helper", "description": "x", "system_prompt": "x"}])
+    assistant.say("hello", files={DRAFT: "by hand"})
+    asked = steps(("read_file", {"file_path": DRAFT}))
+    assert "by hand" in assistant.use("task", subagent_type="helper", description=asked)
+    assert "Read it first" in assistant.use("write_file", file_path=DRAFT, content="mine")

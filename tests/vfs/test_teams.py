@@ -169,3 +169,13 @@ def test_a_developers_mount_takes_the_place_of_the_teams(member, tmp_path):
 def test_a_bad_setting_names_the_cause(value, cause):
     with pytest.raises(SettingsError, match=f"^DEEPSHELF_TEAMS .*{cause}"):
         load_settings({"DEEPSHELF_TEAMS": value})
+
+
+def test_a_subagents_change_to_a_teams_file_pauses_too(start, store, member):
+    helper = {"name": "helper", "description": "x", "system_prompt": "x"}
+    assistant = start(TEAMS=json.dumps(TEAMS), store=store, subagents=[helper])
+    told = steps(("write_file", {"file_path": PLAN, "content": "hello"}))
+    assert "+hello" in pause(assistant, "task", subagent_type="helper", description=told)
+    assert not member("ann").walk("/teams")
+    assistant.run(APPROVE)
+    assert member("ann").get(PLAN) == b"hello"

@@ -47,7 +47,9 @@ def actor_for(
 def leave_notes(actor: Actor, result: ToolMessage) -> None:
     """What the call saw goes in the artifact, unless the tool has made one of another kind."""
     if parent := CURRENT.get():
-        parent.seen.whole |= actor.seen.whole
+        # Not what a subagent only read: the parent has not seen that.
+        for path, version in actor.seen.written.items():
+            parent.seen.wrote(path, version)
     found = {"seen": actor.seen.whole, "read": {path: list(part) for path, part in actor.seen.parts.items()}}
     if any(found.values()) and isinstance(result.artifact, dict | None):
         result.artifact = (result.artifact or {}) | {name: some for name, some in found.items() if some}
