@@ -7,6 +7,7 @@ from langgraph.store.base import PutOp
 
 from agent import build_backend
 from agent.vfs.errors import FileError, NotFoundError
+from agent.vfs.mounts import reserve_in_store
 from agent.vfs.storage import retention
 from tests.support.stores import in_a_store, only
 
@@ -286,3 +287,19 @@ def test_erasing_spares_a_disk_folder_that_belongs_to_another_storage(fs):
     (other := fs.scope.user_folder / "memories").mkdir(parents=True)
     fs.erase()
     assert other.is_dir()
+
+
+@only("in-memory")
+@pytest.mark.parametrize("deleted", ["/memories/d/a.md", "/memories/d"])
+def test_a_deletion_keeps_what_was_written_through_the_store_api(fs, store, deleted):
+    fs.write(path := "/memories/d/a.md", "ours")
+    reserve_in_store(store, fs.scope.user, "/d/a.md", 6)
+    stock(fs, store).write("/d/a.md", "theirs")
+    fs.remove(deleted)
+    assert texts(fs, path) == [None, "theirs", "ours"]
+
+
+@only("in-memory")
+def test_the_released_names_still_answer(fs):
+    version = fs.put(A, b"x")
+    assert fs.view(A).text == "x" and [entry.mark for entry in fs.entries("/memories")] == [version]

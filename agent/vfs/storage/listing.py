@@ -100,6 +100,9 @@ class Listing:
         }
         self._replace(_reserved_key(path), None if size is None else more)
 
+    def is_reserved(self, path: str) -> bool:
+        return self._transaction.get(_reserved_key(path)) is not None
+
     def _check_quota(self, path: str, size: int) -> None:
         old, own = self.file(path), _totals([self._transaction.get(_reserved_key(path))])
         usage = {name: self._transaction.usage[name] - own[name] for name in own}

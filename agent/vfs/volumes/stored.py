@@ -120,6 +120,8 @@ class StoredFiles(Volume):
             doomed = self._files_at(writer, path, expect)
             for batch in batches(doomed):
                 with writer.step(keys_to_change(batch)) as transaction:
+                    # What came through the store API is not in the history yet.
+                    outside.catch_up(transaction, list(filter(Listing(transaction).is_reserved, batch)))
                     if expect:
                         require(expect, path, _version(transaction, path))
                     for name in filter(Listing(transaction).file, batch):
