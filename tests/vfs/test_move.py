@@ -92,3 +92,11 @@ def test_the_assistant_tidies_uploads_but_takes_none_out_and_puts_none_in(assist
     assert assistant.use("move", source="/workspace/b.txt", destination="/memories/b.txt").startswith("Moved")
     assert assistant.files() == {} and assistant.fs.get("/memories/b.txt") == b"y"
     assert [entry.path for entry in assistant.fs.walk("/uploads")] == ["/uploads/合同/a.txt"]
+
+
+@only("in-memory")
+def test_a_threads_file_that_no_store_can_hold_stays_where_it_is(fs):
+    fs.scope.files["/workspace/a.md"] = {"content": "a\0b"}
+    with pytest.raises(BadContentError, match="NUL"):
+        fs.move("/workspace/a.md", "/memories/a.md")
+    assert fs.get("/workspace/a.md") == b"a\0b" and not fs.walk("/memories")

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from deepagents.backends.protocol import GrepMatch
 
+from agent.text import unstorable
 from agent.vfs import content, matching, paths
 from agent.vfs.errors import (
+    BadContentError,
     BadPathError,
     ChangedError,
     IsFileError,
@@ -103,6 +105,8 @@ class Volume:
         """Each file is saved before its source goes, and that goes only if it is unchanged."""
         for source, destination in moves.items():
             file = self.load(source)
+            if file.is_plain and (reason := unstorable(file.text)):
+                raise BadContentError(source, f"was not moved: it has {reason}.")
             target.save(destination, file, lambda version: version is None)
             self.remove(source, {file.version}.__contains__)
 
