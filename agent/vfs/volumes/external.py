@@ -27,6 +27,8 @@ _ABSENT = re.compile(
 )
 _REFUSALS: dict[str, type[FileError]] = {"permission_denied": ReadOnlyError, "invalid_path": BadPathError}
 _DOCUMENT = re.compile(r"\.(pdf|docx?|xls[xm]?|pptx?|od[tsp]|wps|et|dps|epub|msg|zip)$", re.IGNORECASE)
+# As Excel and Notepad save them, these are often in a local encoding.
+_DOCUMENT_OR_SAVED_TEXT = re.compile(rf"{_DOCUMENT.pattern}|\.(csv|tsv|txt)$", re.IGNORECASE)
 
 
 class External(Volume):
@@ -73,6 +75,7 @@ class External(Volume):
         self, text: str, folder: str, fits: Callable[[str], bool], pattern: str | None
     ) -> Iterator[GrepMatch]:
         """Its own search, and ours in the documents, whose text it cannot see."""
+        is_ours = (_DOCUMENT if text.isascii() else _DOCUMENT_OR_SAVED_TEXT).search
         try:
             found = self._ask(folder, lambda inner: self.backend.grep(text, inner)).matches or []
         except NotImplementedError:
@@ -80,12 +83,10 @@ class External(Volume):
             return
         for match in sorted(found, key=lambda match: (match["path"], match["line"])):
             path = self._outer(match["path"])
-            if paths.within(path, folder) and fits(path) and not _DOCUMENT.search(path):
+            if paths.within(path, folder) and fits(path) and not is_ours(path):
                 yield {"path": path, "line": match["line"], "text": matching.shown(match["text"], text)}
-        is_one = bool(_DOCUMENT.search(folder))
-        yield from super().grep(
-            text, folder, lambda path: fits(path) and bool(_DOCUMENT.search(path)), None if is_one else "**/*"
-        )
+        every = None if is_ours(folder) else "**/*"
+        yield from super().grep(text, folder, lambda path: fits(path) and bool(is_ours(path)), every)
 
     def change(self, path: str, make: Make, operation: str, edit: Edit | None = None) -> File:
         with self._lock:

@@ -92,3 +92,15 @@ def test_a_route_serves_in_someone_elses_composite(fs):
     assert [entry["path"] for entry in own.ls("/kept/").entries] == ["/kept/d/"] and fs.get(
         "/memories/d/a.md"
     ) == b"two"
+
+
+def test_grep_finds_chinese_in_text_that_is_not_utf8(fs, tmp_path):
+    table = "部门,金额,说明\r\n销售部,360,客户招待费用\r\n市场部,120,资料印刷费用\r\n"
+    for encoding in ("gbk", "utf-8"):
+        (tmp_path / "share" / f"{encoding}.csv").write_bytes(table.encode(encoding))
+    found = fs.grep("销售部", "/share").matches
+    assert [(match["path"], match["line"]) for match in found] == [
+        ("/share/gbk.csv", 2),
+        ("/share/utf-8.csv", 2),
+    ]
+    assert fs.grep("销售部", "/share/gbk.csv").matches == found[:1]
