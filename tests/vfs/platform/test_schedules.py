@@ -92,6 +92,7 @@ def test_their_number_is_bounded_also_when_several_are_made_at_once(any_server, 
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 def test_a_single_run_comes_at_its_minute_and_leaves_no_schedule(team_serve, team_dev, team_cluster):
     """One test for all three, since it waits for the clock."""
     at = (datetime.now(UTC) + timedelta(seconds=80)).replace(second=0, microsecond=0)
