@@ -49,6 +49,9 @@ def test_a_data_folder_and_an_export_open_whole(sample, storage, tmp_path):
         (thread,) = server.client(BOB).threads.search()
         assert (thread["metadata"]["title"], thread["status"]) == ("例会", "interrupted")
         assert server.client(ALICE).threads.search() == []
+        (folder,) = (entry["path"] for entry in http.get("/files/threads/").json()["entries"])
+        assert "例会" in folder and "琥珀" in http.get(f"/files{folder}chat.md").text
+        assert http.get(f"/files{folder}workspace/草稿.md").text == "初稿"
 
         approved = http.post("/chat", json={"context_id": THREAD, "decisions": [{"type": "approve"}]})
         assert f"/workspace/outbox/{MAIL['subject']}" in approved.json()["reply"]
