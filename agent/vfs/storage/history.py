@@ -84,7 +84,9 @@ def append(
 
 def relist(transaction: Transaction, path: str, late: str | None = None, *, show: bool = False) -> Log:
     """Makes the listing say what the log does, and with `show` the mirror too."""
-    log = read_log(transaction, path, late)
+    log, listed = read_log(transaction, path, late), Listing(transaction).version(path)
+    # In a race the log can be ahead of what this batch was about to show.
+    show |= transaction.is_showing(path) and listed != (log.head and log.head.version)
     if log.head is None:
         Listing(transaction).put(path, None)
         if show and transaction.mirror_of(path):

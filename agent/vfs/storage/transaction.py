@@ -64,8 +64,8 @@ class Transaction:
 
     def is_undisturbed(self) -> bool:
         """Whether there was no race to settle, and no other batch has landed since."""
-        (usage,) = self.records.get([USAGE])
-        return list(self.tips) == [(usage or {}).get("tip")]
+        (usage,), tips = self.records.get_with([USAGE], TIPS)
+        return list(self.tips) == list(tips) == [(usage or {}).get("tip")]
 
     def mirror_of(self, path: str) -> Mirror | None:
         return self._mirror if self._mirror and paths.within(path, self._mirror.root) else None
