@@ -85,7 +85,7 @@ OPERATIONS = {
     "`delete`, as the tool runs it": (User.delete_by_tool, partial(tables.faster, at_least=100)),
     "`glob`, everything": (User.glob, partial(tables.faster, at_least=5)),
     "`read_file`": (User.read, partial(tables.costs, at_most=1.2)),
-    "`edit_file`": (User.edit, partial(tables.costs, at_most=4)),
+    "`edit_file`": (User.edit, partial(tables.costs, at_most=3)),
     "`search_files`, warm; stock `grep` of everything": (User.search, partial(tables.faster, at_least=20)),
     "`search_files`, first after an edit": (User.search_after_edit, tables.faster),
 }

@@ -43,6 +43,9 @@ class DiskRecords:
                     value = json.dumps(record, ensure_ascii=False)
                     database.execute("REPLACE INTO records VALUES (?, ?, ?)", (*key, value))
 
+    def has_lock(self) -> bool:
+        return True
+
     def lock(self) -> AbstractContextManager[Lock]:
         return file_lock(self._file.with_suffix(".lock"))
 

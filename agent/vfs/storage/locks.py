@@ -50,11 +50,15 @@ class Lock:
 
 def store_lock(settings: Settings, store: BaseStore, owner: str) -> AbstractContextManager[Lock]:
     """One lock per owner rather than per file: folders and the quota are shared between their files."""
-    if url := servers.lock_url(settings) or _postgres_of(store):
+    if url := lock_url(settings, store):
         return _in_turn(owner, _advisory(url, owner))
     if is_sqlite(store):
         return file_lock(settings.data_dir / "locks" / f"{owner}.lock")
     return _in_turn(owner, nullcontext(Lock()))
+
+
+def lock_url(settings: Settings, store: BaseStore) -> str | None:
+    return servers.lock_url(settings) or _postgres_of(store)
 
 
 def file_lock(path: Path) -> AbstractContextManager[Lock]:

@@ -5,6 +5,7 @@ two tips, which is just another race.
 """
 
 import hashlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -20,7 +21,8 @@ from agent.vfs.storage.records import batches
 from agent.vfs.storage.transaction import USAGE, Transaction
 
 
-def settle(transaction: Transaction) -> None:
+def settle(transaction: Transaction, *, is_last_try: bool) -> None:
+    """Raises `GoneError` if its reading is outdated. A body that stays away must not shut the owner out."""
     late = (transaction.get(USAGE) or {}).get("tip")
     for tip in transaction.tips.values():
         for target, (source, life, batch) in tip["copies"].items():
@@ -30,7 +32,8 @@ def settle(transaction: Transaction) -> None:
     for names in batches(sorted({path for tip in transaction.tips.values() for path in tip["paths"]})):
         changed_outside = outside.changes(transaction, names)
         for path in names:
-            _merge(transaction, path, late, show=path not in changed_outside)
+            with suppress(*[bodies.GoneError] * is_last_try):
+                _merge(transaction, path, late, show=path not in changed_outside)
         outside.record(transaction, changed_outside)
     Listing(transaction).recount()
 

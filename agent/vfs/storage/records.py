@@ -30,6 +30,9 @@ class Records(Protocol):
     def put(self, changes: Mapping[Key, Record | None]) -> None:
         """All together."""
 
+    def has_lock(self) -> bool:
+        """Whether `lock` reaches other processes."""
+
     def lock(self) -> AbstractContextManager[Lock]: ...
 
 

@@ -26,10 +26,11 @@ def prune_if_due(transaction: Transaction, path: str) -> None:
 
 
 def prune(transaction: Transaction, path: str, count: int, room: int, at_least: int = 1) -> None:
-    log = numbered_log(transaction, path)
+    log = read_log(transaction, path)
     # During a race another branch may yet win, and would need what is dropped here.
     if log.head is None or log.unmerged() or not transaction.is_undisturbed():
         return
+    log = numbered_log(transaction, path)
     latest = [entry for entry in log.line[-count:] if not entry.from_format_1]
     while len(latest) > at_least and log.past_bytes(latest) > room:
         del latest[0]

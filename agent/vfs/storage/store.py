@@ -10,7 +10,7 @@ from langgraph.store.base import BaseStore, GetOp, Op, PutOp, SearchOp
 from agent.settings import Settings
 from agent.vfs import paths
 from agent.vfs.file import File, now
-from agent.vfs.storage.locks import Lock, is_sqlite, store_lock
+from agent.vfs.storage.locks import Lock, is_sqlite, lock_url, store_lock
 from agent.vfs.storage.records import BATCH_BYTES, Changes, Key, Record
 
 # The one space that is in deepagents' format and that others may write.
@@ -62,6 +62,9 @@ class StoreRecords:
             self._batch([op for op in ops if op.value is not None])
             ops = deletions
         self._batch(ops)
+
+    def has_lock(self) -> bool:
+        return is_sqlite(self._store) or bool(lock_url(self._settings, self._store))
 
     def lock(self) -> AbstractContextManager[Lock]:
         return store_lock(self._settings, self._store, self._owner[1])

@@ -30,10 +30,11 @@ def new_token() -> str:
 class Transaction:
     """Reads each record once, sees its own changes, and holds them back until `commit`."""
 
-    def __init__(self, records: Records, mirror: Mirror | None, keys: Iterable[Key] = ()) -> None:
+    def __init__(self, records: Records, mirror: Mirror | None, keys: Iterable[Key] | None) -> None:
+        """With `keys` None it asks the store nothing yet, and so knows of no race."""
         self.records, self._mirror = records, mirror
-        wanted = list(dict.fromkeys(keys))
-        found, self.tips = records.get_with(wanted, TIPS)
+        wanted = list(dict.fromkeys(keys or ()))
+        found, self.tips = ([], {}) if keys is None else records.get_with(wanted, TIPS)
         self._known: Changes = {}
         self._learn(wanted, found)
         self._found: dict[tuple[str, ...], dict[str, Record]] = {}

@@ -11,7 +11,7 @@ from agent.vfs import paths
 from agent.vfs.errors import FileError, NotFoundError, UnavailableError
 from agent.vfs.storage import races, retention
 from agent.vfs.storage.bodies import GoneError
-from agent.vfs.storage.listing import file_key, keys_to_change
+from agent.vfs.storage.listing import Listing, file_key, keys_to_change
 from agent.vfs.storage.records import Key, Mirror, Records, batches
 from agent.vfs.storage.transaction import BEGUN, USAGE, Transaction
 
@@ -46,6 +46,12 @@ class Storage:
             with self.writing() as writer, writer.step():
                 pass
         return transaction
+
+    def listing(self) -> Listing:
+        """With a lock, a race that was left unsettled is so rare that it can wait for the next read."""
+        return Listing(
+            Transaction(self.records, self.mirror, None) if self.records.has_lock() else self.reading()
+        )
 
     @contextmanager
     def writing(self) -> Iterator["Writer"]:
@@ -97,6 +103,7 @@ class Writer:
 
     def confirm(self) -> None:
         """Settles until our batch is the only tip, or someone has built on it and so taken that duty over."""
+        failed = 0
         for attempt in count():
             transaction = self._open([])
             if not transaction.get(BEGUN):
@@ -104,8 +111,7 @@ class Writer:
             self.has_raced |= list(transaction.tips) != [self.landed]
             if transaction.is_settled or self.landed not in transaction.tips:
                 return None
-            with suppress(GoneError):
-                self._settle(transaction)
+            failed = 0 if self._settle(transaction, failed) else failed + 1
             _pause(attempt)
         return None
 
@@ -114,28 +120,27 @@ class Writer:
         return Transaction(self._storage.records, self._storage.mirror, [USAGE, BEGUN, *keys])
 
     def _settled(self, keys: list[Key]) -> Transaction:
-        for attempt in count(1):
+        for attempt in count():
             transaction = self._open(keys)
-            try:
-                if not transaction.is_settled:
-                    self._settle(transaction)
-            except GoneError:
-                if attempt == _ATTEMPTS:
-                    raise
-            else:
+            if transaction.is_settled or self._settle(transaction, attempt):
                 break
         return transaction
 
-    def _settle(self, transaction: Transaction) -> None:
-        races.settle(transaction)
+    def _settle(self, transaction: Transaction, attempt: int) -> bool:
+        """False if it has to start again."""
+        try:
+            races.settle(transaction, is_last_try=attempt >= _ATTEMPTS)
+        except GoneError:
+            return False
         transaction.commit()
         self._note(transaction)
+        return True
 
     def _withdraw(self, transaction: Transaction) -> None:
         """The owner was erased while this writer stalled."""
         for path in (written := list(dict.fromkeys(self._written))):
             retention.forget(transaction, path)
-        self._settle(transaction)
+        self._settle(transaction, _ATTEMPTS)
         if written:
             raise NotFoundError(written[0], "was erased meanwhile, with all of its owner's files.")
 

@@ -56,9 +56,8 @@ class StoredFiles(Volume):
         if self._folder:
             return self._folder.entries(folder)
         # The delete tool lists files too, and such a name is cheaper to look up than to search for.
-        keys = [file_key(folder)] if "." in folder.rpartition("/")[2] else []
-        found = Listing(self.storage().reading(keys))
-        if not (keys and found.file(folder)) and (children := found.children(folder)):
+        found, may_be_file = self.storage().listing(), "." in folder.rpartition("/")[2]
+        if not (may_be_file and found.file(folder)) and (children := found.children(folder)):
             return children
         if folder == self.root:
             return []
@@ -68,7 +67,7 @@ class StoredFiles(Volume):
         if self._folder:
             return self._folder.walk(path)
         if path == self.root:
-            return Listing(self.storage().reading()).below(path)
+            return self.storage().listing().below(path)
         return Listing(self.storage().reading([file_key(path), folder_key(path)])).walk(path)
 
     def load(self, path: str) -> File:

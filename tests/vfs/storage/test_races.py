@@ -12,7 +12,7 @@ from agent.vfs.storage import retention
 from tests.vfs.storage.simulation import TEXTS, Simulation
 
 # SIMULATION_SEEDS=2000 looks further. The last three each lead to a rare race.
-SEEDS = [*range(int(os.environ.get("SIMULATION_SEEDS", 15))), 114, 124, 151]
+SEEDS = [*range(int(os.environ.get("SIMULATION_SEEDS", 15))), 114, 151, 499]
 A, SHARED = "/memories/a.md", "/teams/sales/a.md"
 
 
@@ -44,7 +44,7 @@ def stalls(monkeypatch, prepare, work):
                 break
 
 
-@pytest.mark.parametrize(("path", "kills", "kept"), [(A, 0, 250), (A, 2, 250), (SHARED, 1, 250), (A, 1, 4)])
+@pytest.mark.parametrize(("path", "kills", "kept"), [(A, 0, 250), (A, 2, 250), (SHARED, 1, 250), (A, 1, 2)])
 def test_every_acknowledged_edit_is_kept_once_and_an_id_names_one_text(monkeypatch, path, kills, kept):
     monkeypatch.setattr(retention, "KEPT", kept)
     monkeypatch.setattr(retention, "_SLACK", 1)
@@ -104,7 +104,7 @@ def test_of_conditional_writes_that_all_pass_every_text_is_kept_and_someone_is_t
             races += 1
             assert any("(conflict " in str(outcome) for outcome in outcomes.values()), seed
         simulation.assert_consistent()
-    assert races > len(SEEDS) / 4
+    assert races > len(SEEDS) / 8
 
 
 def test_an_edit_that_still_applies_is_merged_and_one_that_does_not_is_kept_apart(monkeypatch):
@@ -142,6 +142,19 @@ def test_a_stalled_settling_is_settled_again_though_its_writer_goes_on_to_anothe
         fs.write("/memories/third.md", "x")
         simulation.advance(settler)
         assert sorted(text(fs).split()) == ["END", "first", "late", "second"]
+
+
+def test_a_race_whose_text_has_gone_does_not_shut_the_owner_out(monkeypatch):
+    simulation = Simulation(monkeypatch, 0)
+    simulation.fs.write(A, "first")
+    writer = simulation.start(lambda fs: fs.write(A, "late"))
+    simulation.advance(writer, 1)
+    simulation.fs.write(A, "prompt")
+    writer.dies_at = writer.calls + 2
+    simulation.advance(writer)
+    for item in simulation.store.search((*TEXTS[:2], "bodies"), filter={"content": "late"}):
+        simulation.store.delete(item.namespace, item.key)
+    assert simulation.fs.write("/memories/b.md", "x").error is None
 
 
 def test_a_deletion_that_comes_too_late_leaves_the_newer_text(monkeypatch):
