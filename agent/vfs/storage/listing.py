@@ -17,7 +17,7 @@ from agent.vfs.storage.transaction import LISTING, USAGE, Transaction
 RECENT_FILES = 30
 
 # How many changed paths are remembered, so that a search index can catch up without a listing.
-_TOUCHED = 16
+_TOUCHED = 10
 # The store filters by equality only, so a file names its outer folders; deeper ones are sifted here.
 _TAGGED_DEPTH = 4
 

@@ -23,7 +23,9 @@ from agent.vfs.volumes.base import Expect, Make, Volume, check_room, require
 
 # How backends say that there is no such file or folder. Any other error means that they do not know.
 _ABSENT = re.compile(
-    r"(file|path)_not_found|(not_a|is)_directory|Not a directory|^(Error: )?(File |Path )?'.*' not found"
+    r"(not.a|is).directory|no such (file|key|directory)"
+    r"|(file|path|folder|directory|key|object|/).*(not.found|does not exist)|^(Error: )?not.found",
+    re.IGNORECASE,
 )
 _REFUSALS: dict[str, type[FileError]] = {"permission_denied": ReadOnlyError, "invalid_path": BadPathError}
 _DOCUMENT = re.compile(r"\.(pdf|docx?|xls[xm]?|pptx?|od[tsp]|wps|et|dps|epub|msg|zip)$", re.IGNORECASE)

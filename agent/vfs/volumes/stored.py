@@ -114,22 +114,33 @@ class StoredFiles(Volume):
         return self._write(path, made, "restore")
 
     def remove(self, path: str, expect: Expect | None = None) -> None:
-        by, last = self.authorship(), None
+        def delete(names: list[str]) -> list[LogEntry]:
+            with writer.step(keys_to_change(names)) as transaction:
+                found = Listing(transaction)
+                # What came through the store API is not in the history yet.
+                outside.catch_up(transaction, list(filter(found.is_reserved, names)))
+                require(expect, path, found.version(path) if expect else None)
+                return [
+                    history.append(transaction, name, by, "delete", None)
+                    for name in names
+                    if found.file(name)
+                ]
+
+        by = self.authorship()
         with self.storage().writing() as writer:
-            doomed = self._files_at(writer, path, expect)
-            for batch in batches(doomed):
-                with writer.step(keys_to_change(batch)) as transaction:
-                    # What came through the store API is not in the history yet.
-                    outside.catch_up(transaction, list(filter(Listing(transaction).is_reserved, batch)))
-                    if expect:
-                        require(expect, path, _version(transaction, path))
-                    for name in filter(Listing(transaction).file, batch):
-                        last = history.append(transaction, name, by, "delete", None)
+            # Most often it is one listed file, which takes one step.
+            made = [] if expect or self._folder else delete([path])
+            if not made:
+                made = [
+                    entry
+                    for batch in batches(self._files_at(writer, path, expect))
+                    for entry in delete(batch)
+                ]
             # A folder that an editor left empty, or with only its litter in it.
-            if not (self._folder and self._folder.discard_if_empty(path)) and not doomed:
+            if not (self._folder and self._folder.discard_if_empty(path)) and not made:
                 raise NotFoundError(path)
-        if last and last.path == path and writer.has_raced:
-            self._outcome(last)
+        if made and made[0].path == path and writer.has_raced:
+            self._outcome(made[0])
 
     def forget(self, path: str, expect: Expect | None = None) -> None:
         """Also erases the history of files that were deleted before."""

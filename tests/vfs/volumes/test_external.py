@@ -104,3 +104,17 @@ def test_grep_finds_chinese_in_text_that_is_not_utf8(fs, tmp_path):
         ("/share/utf-8.csv", 2),
     ]
     assert fs.grep("销售部", "/share/gbk.csv").matches == found[:1]
+
+
+@pytest.mark.parametrize(
+    ("words", "is_absent"),
+    [
+        ("File not found: /a.md", True),
+        ("NoSuchKey: no such key", True),
+        ("not_found", True),
+        ("host not found", False),
+    ],
+)
+def test_a_backend_may_say_in_its_own_words_that_a_file_is_missing(fs, share, words, is_absent):
+    share.download_files = lambda paths: [FileDownloadResponse(paths[0], error=words)]
+    assert (fs.write("/share/a.md", "x").error is None) == is_absent
