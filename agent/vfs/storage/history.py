@@ -71,7 +71,7 @@ def append(
         "base": place.get("version"),
         "origin": token,
         "is_first": True,
-        "life": place["life"],
+        "life": place.get("life", ""),
         "batch": transaction.id,
         "page": str(transaction.usage["serial"] // PAGE),
     }
@@ -121,8 +121,9 @@ def _list(
     record: Record = {"kind": "deleted", "modified_at": head.at, "is_moved": head.operation == "move"}
     if head.version:
         record = {"kind": "file", "modified_at": head.at, "size": head.size, "version": head.version}
-    record |= {"revision": last_id, "head": head.token, "depth": head.depth, "life": head.life}
-    record |= {"count": count, "past": past}
+    # Every listing downloads these, so what is empty is left out.
+    place = {"revision": last_id, "head": head.token, "depth": head.depth, "life": head.life}
+    record |= {name: value for name, value in (place | {"count": count, "past": past}).items() if value}
     if not transaction.mirror_of(head.path):
         record["body"] = head.body
     elif shown:

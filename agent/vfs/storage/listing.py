@@ -122,7 +122,8 @@ class Listing:
         if transaction.get(_reserved_key(path)):
             self._replace(_reserved_key(path), None)
         before, after = _totals([old]), _totals([new])
-        self._replace(file_key(path), new and new | {"batch": transaction.id})
+        # `by` lets a reader tell that the record was written again, even with the same content.
+        self._replace(file_key(path), new and new | {"by": transaction.id[:6]})
         if (old or {}).get("version") != (new or {}).get("version") or not new:
             noted = _noted(transaction.usage, path, is_there=bool(after["files"]), is_forgotten=not new)
             transaction.set(USAGE, transaction.usage | noted)

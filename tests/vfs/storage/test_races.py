@@ -161,7 +161,7 @@ def test_a_deletion_that_comes_too_late_leaves_the_newer_text(monkeypatch):
     simulation = Simulation(monkeypatch, 0)
     simulation.fs.write(A, "old")
     writer = simulation.start(lambda fs: fs.remove(A))
-    simulation.advance(writer, 2)
+    simulation.advance(writer, 1)
     simulation.fs.write(A, "new")
     with pytest.raises(ConflictError, match="deletion"):
         simulation.advance(writer)
