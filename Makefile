@@ -10,7 +10,7 @@ export LANGGRAPH_NO_VERSION_CHECK ?= true
 # Three workers for two cores, since tests wait on servers. In order of name, the files that wait most start first.
 PARALLEL := -n 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: run dev test test-all test-live lint bench cluster-env
+.PHONY: run dev test test-all test-live lint bench soak cluster-env
 
 run: $(NEEDS_UV)
 	$(UV) run deepshelf serve $(ARGS)
@@ -35,6 +35,9 @@ lint: $(NEEDS_UV)
 
 bench: $(NEEDS_UV)
 	$(UV) run python -m tests.benchmarks $(ARGS)
+
+soak: $(NEEDS_UV)
+	$(UV) run python -m tests.soak $(ARGS)
 
 # Aegra needs Python 3.12 and cannot share an environment with the development server.
 CLUSTER_PYTHON ?= 3.12
