@@ -2,13 +2,13 @@ import json
 
 from tests.support.deepseek import steps
 from tests.support.servers import BOB
-from tests.support.turns import unique
+from tests.support.turns import unique_word
 
 
 def test_threads_are_listed_with_their_state_and_found_by_title_or_words(cli, team, monkeypatch):
     monkeypatch.setenv("DEEPSHELF_URL", team.url)
     monkeypatch.setenv("DEEPSHELF_KEY", BOB)
-    word, title = unique(), unique()
+    word, title = unique_word(), unique_word()
 
     def ids(*arguments):
         return [thread["thread_id"] for thread in json.loads(cli("threads", "--json", *arguments).stdout)]

@@ -29,6 +29,11 @@ def unique(suffix=""):
     return uuid.uuid4().hex + suffix
 
 
+def unique_word():
+    """Letters only: search also matches the runs of digits within a word."""
+    return unique().translate(str.maketrans("0123456789", "ghijklmnop"))
+
+
 def eventually(check, seconds=90):
     """The first true result of `check`."""
     deadline = time.monotonic() + seconds

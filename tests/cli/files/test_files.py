@@ -12,6 +12,7 @@ from agent.cli.terminal import CommandError
 from agent.identity import user_id
 from tests.cli.terminal import COMMAND, Terminal
 from tests.support import servers
+from tests.support.turns import unique_word
 
 ESCAPES = "a\x1b]0;title\x07\x1b[2J\x9b[red]b[/red]\u202e"
 
@@ -283,7 +284,7 @@ def test_a_draft_downloads_as_word_and_the_upload_made_of_it_has_a_history(files
 
 
 def test_search_keeps_to_a_path_and_gives_more_on_request(files, memory, uploads):
-    word = uuid.uuid4().hex
+    word = unique_word()
     for path in (f"{memory}/a.md", f"{memory}/b.md", f"{uploads}/c.txt"):
         files("put", "-", path, stdin=f"{word} {path}")
     first = files("search", word, "--path", memory, "--limit", 1)
