@@ -75,7 +75,7 @@ def test_a_turn_lists_what_it_changed_and_is_undone_unless_a_later_change_is_in_
     expect(second.get_by_role("alert")).to_contain_text("/memories/c.md")
     button(first, "Undo").click()
     expect(first.locator(".change").first).to_contain_text("undone")
-    assert names(http, "/memories/") == ["c.md"]
+    assert names(http, "/memories/") == ["AGENTS.md", "c.md"]
     button(page, "Recent changes").click()
     expect(page.locator(".changes header strong")).to_contain_text(
         ["An undo by you", "By you", *["By the assistant"] * 2]
