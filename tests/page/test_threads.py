@@ -80,6 +80,7 @@ def test_a_schedule_is_approved_listed_and_cancelled(page, http):
     ask(page, steps(("schedule", {"task": "Weekly report", "when": "0 17 * * 5"})))
     card = page.get_by_role("form", name="Approval")
     expect(card.locator("dd")).to_have_text(["Weekly report", "0 17 * * 5"])
+    expect(card).to_contain_text(re.compile(r"Friday, \w+ \d+, \d+ at 5:00"))
     button(card, "Approve").click()
     expect(page.locator(".tool .check")).to_be_visible()
     schedules = page.get_by_role("region", name="Schedules")

@@ -8,6 +8,7 @@ import { ICONS } from "./icons.js";
 import { state } from "./store.js";
 import { t } from "./words/index.js";
 
+const SHOWN_CHARACTERS = 20_000;
 const TYPING_PAUSE_MS = 250;
 
 export const html = htm.bind(h);
@@ -58,6 +59,10 @@ export function useFirst(items, step) {
   const [count, setCount] = useState(step);
   if (state.isPrinting || items.length <= count) return [items, null];
   return [items.slice(0, count), html`<${More} shown=${count} onMore=${() => setCount(count + step)} />`];
+}
+
+export function LongText({ text }) {
+  return useFirst(text, SHOWN_CHARACTERS);
 }
 
 export function More({ shown, onMore }) {

@@ -5,12 +5,13 @@ import { keep, kept } from "../kept.js";
 import { html, Icon, onSingleClick, Problem, useFocus } from "../parts.js";
 import { state } from "../store.js";
 import { Patch } from "../text/diff.js";
-import { t } from "../words/index.js";
+import { language, t } from "../words/index.js";
 import { Arguments, argumentsOf, fieldsOf, isMail, problemIn, toolName } from "./arguments.js";
 import { decide } from "./runs.js";
 
 const REFUSED_EDIT = /^That edit cannot be used, so decide again\. (.*?)\n\n/s;
 const SHARED_QUESTION = /^.* shared files?.*\?\n\n/;
+const SCHEDULE = /^Run this task unattended, (?:once, )?on (.+?)(; and so on)?, (\S+)\?\n/;
 const PATCH = /^(?:--- .*\n\+\+\+ .*\n)?@@ -\d/m;
 const IN_PATCH = ["content", "old_string", "new_string"];
 
@@ -105,10 +106,18 @@ function described({ name, description = "" }) {
   const text = description.slice(lead.length);
   // These only repeat the arguments, in which anything may look like a difference.
   if (isMail({ name }) || text.startsWith(`Run ${name}?`)) return { problem };
+  const [, times, again, zone] = SCHEDULE.exec(text) ?? [];
+  if (times) return { problem, words: t.runsAt(times.split("; ").map(spelled), Boolean(again), zone) };
   const start = text.search(PATCH);
   return start < 0
     ? { problem, words: text.replace(SHARED_QUESTION, "") }
     : { problem, patch: text.slice(start) };
+}
+
+/** "2026-12-25 (Friday) 17:00", which is in the user's zone already. */
+function spelled(time) {
+  const moment = new Date(`${time.replace(/ \(\w+\) /, "T")}Z`);
+  return moment.toLocaleString(language, { dateStyle: "full", timeStyle: "short", timeZone: "UTC" });
 }
 
 function Proposal({ request }) {

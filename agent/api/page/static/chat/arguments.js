@@ -1,10 +1,9 @@
 // A tool call's arguments: shown, turned into fields to edit, and read back from them.
 
 import { FileLink } from "../files/opening.js";
-import { html, useFirst } from "../parts.js";
+import { html, LongText } from "../parts.js";
 import { entryOf, t } from "../words/index.js";
 
-const SHOWN_CHARACTERS = 20_000;
 const PATHS = ["file_path", "attachments", "in_reply_to"];
 // A separator inside quotes belongs to a name, as in "Li, Na" <li@example.com>.
 const ADDRESS = /(?:"[^"]*"|[^,;，；、\n])+/g;
@@ -19,7 +18,7 @@ const KINDS = {
   addresses: { write: (value) => listOf(value).join(", "), read: (text) => tidy(text.match(ADDRESS)) },
   paths: { write: (value) => listOf(value).join("\n"), read: (text) => tidy(text.split("\n")), rows: 2 },
   line: { write: (value) => asText(value ?? ""), read: (text) => text },
-  text: { write: (value) => asText(value ?? ""), read: (text) => text, rows: 8 },
+  text: { write: (value) => asText(value ?? ""), read: (text) => text, rows: 6 },
   json: { write: asText, read: JSON.parse, rows: 3 },
 };
 const MAIL = {
@@ -52,10 +51,6 @@ export function Arguments({ name: tool, args, children }) {
     )}
     ${children}
   </dl>`;
-}
-
-export function LongText({ text }) {
-  return useFirst(text, SHOWN_CHARACTERS);
 }
 
 export function fieldsOf(request) {

@@ -9,7 +9,12 @@ import { t } from "../words/index.js";
 const MOST = 200;
 
 export async function loadAssistants(graph) {
-  const all = await call("POST", "assistants/search", { json: { graph_id: graph, limit: MOST } });
+  const all = await call("POST", "assistants/search", { json: { graph_id: graph, limit: MOST } }).catch(
+    (error) => {
+      if (error.status !== 403) throw error;
+      return []; // a developer's own rules may offer none
+    },
+  );
   update({ assistants: all.filter(({ metadata }) => metadata?.created_by !== "system") });
 }
 

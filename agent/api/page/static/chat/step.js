@@ -1,9 +1,9 @@
 // One tool call, as it really ran.
 
 import { FileLink } from "../files/opening.js";
-import { Fold, html, Icon } from "../parts.js";
+import { Fold, html, Icon, LongText } from "../parts.js";
 import { t, translated } from "../words/index.js";
-import { Arguments, LongText, toolName } from "./arguments.js";
+import { Arguments, toolName } from "./arguments.js";
 import { outcomeOf } from "./turns.js";
 
 const ICONS = { done: "check", sent: "check", rejected: "close" };

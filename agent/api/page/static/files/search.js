@@ -8,7 +8,7 @@ import { state, update } from "../store.js";
 import { findThread, titleOf } from "../threads/list.js";
 import { ago, t, translated } from "../words/index.js";
 import { openFile } from "./opening.js";
-import { search } from "./remote.js";
+import { nameOf, search } from "./remote.js";
 
 const PAGE = 20;
 
@@ -45,11 +45,12 @@ function Hit({ hit: { path, line, text, modified, thread_id: threadId }, query }
     update({ pane: "chat" });
   };
   const facts = [!isChat && text && t.line(line), modified && ago(modified)].filter(Boolean);
-  const thread = isChat && findThread(threadId);
+  const thread = findThread(threadId);
+  const title = !thread ? path : isChat ? titleOf(thread) : `${titleOf(thread)} › ${nameOf(path)}`;
   return html`<li>
     <button onClick=${isChat ? openChat : () => openFile(path, { line: text ? line : null })}>
       <strong
-        ><${Icon} name=${isChat ? "conversation" : "file"} />${thread ? titleOf(thread) : path}<small
+        ><${Icon} name=${isChat ? "conversation" : "file"} />${title}<small
           >${facts.join(" · ")}</small
         ></strong
       >

@@ -3,7 +3,7 @@
 import { dsvFormat } from "d3-dsv";
 import { useMemo } from "preact/hooks";
 
-import { html, useFirst } from "../parts.js";
+import { html, LongText, useFirst } from "../parts.js";
 
 const SHOWN_ROWS = 200;
 const SHOWN_BLOCKS = 200;
@@ -19,7 +19,10 @@ export function DocumentText({ text }) {
   const blocks = useMemo(() => text.split(BLOCKS), [text]);
   const [shown, more] = useFirst(blocks, SHOWN_BLOCKS);
   const draw = (block, i) => {
-    if (i % 2 === 0) return block.trim() && html`<p class="raw">${block.replace(/^\n+|\n+$/g, "")}</p>`;
+    if (i % 2 === 0)
+      return (
+        block.trim() && html`<p class="raw"><${LongText} text=${block.replace(/^\n+/, "").trimEnd()} /></p>`
+      );
     if (block.startsWith("|")) return html`<${Table} rows=${rowsOfTable(block)} />`;
     return html`<h3>${block.replace(/^#+ /, "")}</h3>`;
   };

@@ -159,6 +159,8 @@ export default {
   refusedFor: (who, why) => `Not sent to ${who}: the mail server refused it (${why}).`,
   reject: "Reject",
   rejectReason: "What should be different? (optional)",
+  runsAt: (times, isRepeated, zone) =>
+    `It runs unattended (${zone}):\n${times.join("\n")}${isRepeated ? "\nand so on" : ""}`,
   seenByTeam: (team) => `This changes files that ${team} shares.`,
   sentTo: (who) => `Sent to ${who}.`,
 

@@ -158,6 +158,8 @@ export default {
   refusedFor: (who, why) => `没有发给 ${who}：邮件服务器拒收（${why}）。`,
   reject: "拒绝",
   rejectReason: "需要怎样调整？（可不填）",
+  runsAt: (times, isRepeated, zone) =>
+    `将在以下时间自动运行（${zone}）：\n${times.join("\n")}${isRepeated ? "\n依此类推" : ""}`,
   seenByTeam: (team) => `这会改动“${team}”共用的文件。`,
   sentTo: (who) => `已发给 ${who}。`,
 
