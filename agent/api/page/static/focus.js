@@ -12,6 +12,13 @@ export function keepFocusIn(root) {
   };
   root.addEventListener("focusin", note);
   root.addEventListener("pointerdown", note);
+  // Putting a phone's keyboard away, for one, gives the focus up on purpose.
+  root.addEventListener("focusout", ({ target }) =>
+    setTimeout(
+      () =>
+        target === trail[0] && document.activeElement === document.body && isUsable(target) && (trail = []),
+    ),
+  );
   new MutationObserver(recover).observe(root, { subtree: true, childList: true, attributes: true });
 }
 
