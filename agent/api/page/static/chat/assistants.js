@@ -6,7 +6,7 @@ import { state, update } from "../store.js";
 import { findThread } from "../threads/list.js";
 import { t } from "../words/index.js";
 
-const MOST = 200;
+const MOST = 100; // Aegra refuses more
 
 export async function loadAssistants(graph) {
   const all = await call("POST", "assistants/search", { json: { graph_id: graph, limit: MOST } }).catch(

@@ -6,7 +6,7 @@ import { refreshFiles, state, update } from "../store.js";
 import { t } from "../words/index.js";
 
 export const PAGE = 50;
-const MOST_AT_ONCE = 500;
+const MOST_AT_ONCE = 100;
 const TITLE_LENGTH = 60;
 
 // Without `select` the platform sends each thread's whole state. Aegra refuses it, and sends no state.
