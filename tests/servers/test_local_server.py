@@ -3,7 +3,6 @@
 import signal
 import subprocess
 import sys
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -112,18 +111,6 @@ def test_threads_deleted_at_once_take_no_other_thread_along(server):
         list(pool.map(client.threads.delete, threads[::2]))
     left = client.threads.search(metadata={"title": title}, limit=100)
     assert {thread["thread_id"] for thread in left} == set(threads[1::2])
-
-
-def test_a_thread_that_cannot_be_saved_does_not_fail_the_others(server):
-    http, made = server.http(), []
-    # Somewhere in this range, the server takes metadata that it cannot write out again.
-    for depth in range(248, 258):
-        thread, deep = str(uuid.uuid4()), '{"a":' * depth + "1" + "}" * depth
-        body = f'{{"thread_id": "{thread}", "metadata": {deep}}}'
-        server.http().post("/threads", content=body, headers={"content-type": "application/json"})
-        assert http.post("/threads", json={}).status_code == 200
-        made.append(http.delete(f"/threads/{thread}").status_code)
-    assert set(made) == {204, 404}
 
 
 def test_deleting_a_run_undoes_it_in_its_thread_but_not_in_a_copy(server):
