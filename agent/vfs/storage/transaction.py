@@ -24,7 +24,7 @@ _UNUSED = {"files": 0, "bytes": 0, "deleted": 0, "past": 0, "serial": 0, "recent
 
 
 def new_token() -> str:
-    return uuid.uuid4().hex[:20]
+    return uuid.uuid4().hex[:18]
 
 
 class Transaction:
