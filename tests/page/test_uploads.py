@@ -17,8 +17,9 @@ def test_a_dropped_file_is_uploaded_found_shown_and_downloaded_unchanged(page):
     page.locator(".files").get_by_role("searchbox").fill("报销")
     page.locator(".hits button").click()
     expect(page.locator(".viewer pre")).to_contain_text("下周三前提交差旅报销单据。")
+    button(page, "Download").click()
     with page.expect_download() as download:
-        button(page, "Download").click()
+        confirm(page, f"As it is ({name})")
     assert (download.value.suggested_filename, download.value.path().read_bytes()) == (name, data)
 
 
