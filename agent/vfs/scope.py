@@ -82,8 +82,12 @@ class Scope:
     @property
     def actor(self) -> Actor:
         """Outside our guard: the assistant in a run, but for a graph's own code that was given its user."""
-        if actor := CURRENT.get() or self._actor:
-            return actor
+        current = CURRENT.get()
+        # A view that was made for the user acts as them, also inside a tool.
+        if self._actor and not (current and Role.USER in current.role):
+            return self._actor
+        if current:
+            return current
         metadata = (var_child_runnable_config.get() or {}).get("metadata", {})
         is_given = self._user is not None or self._store is not None
         is_program = not in_run() or (is_given and metadata.get("langgraph_node") != "tools")

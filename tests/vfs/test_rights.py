@@ -73,6 +73,17 @@ def test_a_developers_tool_has_the_assistants_rights(start, method, path):
     assert assistant.fs.get("/uploads/a") == assistant.fs.get("/memories/a") == b"kept"
 
 
+def test_a_tool_that_asks_for_the_users_view_has_their_rights(start):
+    @tool
+    def ingest() -> str:
+        """A developer's tool."""
+        return FILES.for_user(FILES.scope.store, FILES.scope.user).put("/uploads/a.txt", b"x")
+
+    assistant = start(tools=[ingest])
+    assistant.use("ingest")
+    assert assistant.fs.get("/uploads/a.txt") == b"x"
+
+
 def test_the_stock_agent_cannot_delete_an_upload_but_can_archive_a_large_result(model):
     @tool
     def long() -> str:

@@ -110,7 +110,7 @@ def _described(place: Place) -> str:
             if "parts" not in place:
                 return f"In the store: {item}"
             return (
-                f"In the store, closed to its API: listed in {item}; "
+                f"In the store, not to be changed by its API: listed in {item}; "
                 f"the bytes are in parts in {_spelled(place['parts'])}"
             )
         case "thread":

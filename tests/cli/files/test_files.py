@@ -244,7 +244,7 @@ def test_where_tells_an_upload_from_a_store_item_and_from_what_is_not_stored(fil
         f"{uploads}/a.txt",
         "bodies",
     )
-    assert "closed to its API" in files("where", uploads).stdout
+    assert "not to be changed by its API" in files("where", uploads).stdout
     assert "Not stored as a file" in files("where", "/schedules").stdout
     assert "--thread" in files("where", "/notes.md", code=2).stderr
 
