@@ -12,7 +12,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, StateUpdate
 
 from agent.runs.channels import forgiving
-from agent.runs.input import check_input
+from agent.runs.input import check_input, without_private
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 Supersteps = Sequence[Sequence[StateUpdate]]
@@ -36,7 +36,7 @@ class GuardedGraph(Graph):
     """
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
-        check_input(input)
+        check_input(input := without_private(input))
         if _is_new_turn(input):
             self._close_step(config, or_paused=True)
         yield from super().stream(input, config, **options)
@@ -44,7 +44,7 @@ class GuardedGraph(Graph):
     async def astream(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> AsyncGenerator[Any]:
-        check_input(input)
+        check_input(input := without_private(input))
         if _is_new_turn(input):
             await self._aclose_step(config, or_paused=True)
         async with aclosing(cast(AsyncGenerator[Any], super().astream(input, config, **options))) as parts:

@@ -24,6 +24,7 @@ SHAPES: dict[str, TypeAdapter[Any]] = {
     "structured_response": TypeAdapter(Any),
 }
 
+_PRIVATE = {"conversation_summary", "memory_told", "withheld_messages"}
 _LANGGRAPH_KEYS = ("__", "branch:", "jump_to")
 _JSON_BUT_NO_OBJECT = (str, int, float, list)
 # In base64 with line breaks, plus the name and type beside it.
@@ -38,6 +39,13 @@ class BadInputError(ValueError):
 
 class InputTooLargeError(BadInputError):
     pass
+
+
+def without_private(given: Any) -> Any:
+    """A run's plain input cannot set these keys, so whatever it has under them does no harm."""
+    if not isinstance(given, Mapping) or _PRIVATE.isdisjoint(given):
+        return given
+    return {key: value for key, value in given.items() if key not in _PRIVATE}
 
 
 def check_input(given: Any) -> None:
@@ -60,7 +68,7 @@ def check_input(given: Any) -> None:
 
 def check_request(body: Mapping[str, Any]) -> None:
     """The same for a request to the platform, which can then be refused before a run is made of it."""
-    check_input(body.get("input"))
+    check_input(without_private(body.get("input")))
     if isinstance(body.get("values"), dict):
         check_input(body["values"])
     if isinstance(command := body.get("command"), dict):

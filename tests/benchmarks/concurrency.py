@@ -10,8 +10,9 @@ from typing import NamedTuple
 from tests.benchmarks import stacks, tables
 from tests.benchmarks.stacks import END, FACTS, OURS, STACKS
 from tests.support.stores import open_store
+from tests.vfs.storage.editor import Opaque
 
-CASES = (("threads", 20, 1), ("threads", 20, 10), ("processes", 4, 50))
+CASES = (("threads", 20, 1), ("threads", 20, 10), ("processes", 4, 50), ("processes with no lock", 4, 50))
 
 
 class Outcome(NamedTuple):
@@ -23,7 +24,9 @@ class Outcome(NamedTuple):
 def measure(shelves, kind, writers, edits):
     """An Outcome for each stack. Every writer has a connection of its own, and all start together."""
     with _workers(kind, writers) as (pool, barrier):
-        return {stack: _race(stack, shelves, pool, barrier, writers, edits) for stack in STACKS}
+        return {
+            stack: _race(stack, shelves, pool, barrier, writers, edits, "no lock" in kind) for stack in STACKS
+        }
 
 
 @contextmanager
@@ -37,21 +40,21 @@ def _workers(kind, count):
         yield pool, manager.Barrier(count)
 
 
-def _race(stack, shelves, pool, barrier, writers, edits):
+def _race(stack, shelves, pool, barrier, writers, edits, no_lock):
     url = shelves.postgres.new_database()
     with open_store("postgres", url) as store:
         backend = stacks.backend(stack, store)
         stacks.succeeded(backend.write(FACTS, END))
-        jobs = [pool.submit(_write, stack, url, barrier, writer, edits) for writer in range(writers)]
+        jobs = [pool.submit(_write, stack, url, barrier, writer, edits, no_lock) for writer in range(writers)]
         lines, seconds = zip(*(job.result(300) for job in jobs), strict=True)
         found = set(backend.download_files([FACTS])[0].content.decode().splitlines())
     acknowledged = set().union(*lines)
     return Outcome(len(acknowledged), len(acknowledged & found), max(seconds))
 
 
-def _write(stack, url, barrier, writer, edits):
+def _write(stack, url, barrier, writer, edits, no_lock):
     with open_store("postgres", url) as store:
-        backend = stacks.backend(stack, store)
+        backend = stacks.backend(stack, Opaque(store) if no_lock else store)
         lines = [f"- edit {number} of writer {writer}" for number in range(edits)]
         barrier.wait(120)
         started = time.perf_counter()

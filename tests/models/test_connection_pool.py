@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.deepseek import FakeDeepSeek
 
 SCRIPT = """
@@ -15,6 +17,7 @@ for stream in (False, False, True, True):
 """
 
 
+@pytest.mark.slow
 def test_one_model_serves_one_event_loop_after_another():
     # A process of its own: the connections that the closed loops leave behind would warn in this one.
     with FakeDeepSeek(record=False) as fake:

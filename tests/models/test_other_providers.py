@@ -9,6 +9,9 @@ from tests.support.assistant import Assistant
 from tests.support.deepseek import Reply, call, calls
 from tests.support.other_providers import FakeAnthropic, FakeResponses
 
+# Their libraries take seconds to import.
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def keys(monkeypatch):

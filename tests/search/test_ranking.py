@@ -143,6 +143,7 @@ def test_hits_are_bounded_ordered_disjoint_and_where_they_say(pieces):
         assert 0 <= "\n".join(lines[hit.line - 1 :]).find(hit.text) < len(lines[hit.line - 1])
 
 
+@pytest.mark.slow
 def test_search_beats_grep_and_plain_bm25():
     files, questions = search_quality.load_files(), search_quality.load_questions("tuning")
     ours = search_quality.figures(search_quality.measure(search_quality.ours(files), questions))

@@ -58,6 +58,7 @@ def check(server, module, packages):
     assert found == known[server]
 
 
+@pytest.mark.slow
 def test_the_local_servers_insides_are_as_they_were_read():
     assert local.are_known()
     check("local", local, Path(sysconfig.get_path("purelib")))

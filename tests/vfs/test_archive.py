@@ -125,6 +125,7 @@ def test_export_takes_in_what_an_editor_changed(new):
     assert unzipped(exported(source))["memories/café.md"] == b"edited"
 
 
+@pytest.mark.slow
 def test_revision_ids_survive_once_the_oldest_have_aged_out(new):
     source, target = new(), new()
     for n in range(KEPT + 3):
@@ -157,6 +158,7 @@ def test_what_is_there_is_never_lost(source, target):
     assert load(target, data).imported == []
 
 
+@pytest.mark.slow
 def test_a_long_history_does_not_push_out_the_one_that_is_there(new):
     source, target = new(), new()
     for n in range(KEPT):
@@ -293,6 +295,7 @@ def test_a_name_too_long_for_the_disk_changes_nothing(new):
     assert everything(target) == ({}, {})
 
 
+@pytest.mark.slow
 def test_random_damage_never_crashes_or_half_imports(new, source):
     data, chance, refused = exported(source), random.Random(1), 0
     for _ in range(300):

@@ -25,11 +25,11 @@ class SearchHit(BaseModel):
 
 class SearchHits(BaseModel):
     hits: list[SearchHit]
-    more: bool = Field(description="Whether a higher `offset` gives further hits.")
-    note: Note | None = Field(description="Why this search did less than usual.")
+    more: bool = Field(False, description="Whether a higher `offset` gives further hits.")
+    note: Note | None = Field(None, description="Why this search did less than usual.")
 
 
-@router.get("/search")
+@router.get("/search", response_model_exclude_unset=True)
 async def search_files(
     filesystem: OwnFiles,
     q: Annotated[str, Query(description="Words or a question, in Chinese or English.")],
@@ -42,6 +42,8 @@ async def search_files(
 ) -> SearchHits:
     """The passages that fit best, best first."""
     results = await off_loop(filesystem.passages, Request(q, also, limit, offset), path or None)
+    if not (results.hits or results.note):
+        return SearchHits(hits=[])
     found = SearchHits.model_validate(results, from_attributes=True)
     if threads := filesystem.volume(PastThreads):
         ids = await off_loop(threads.thread_ids, [hit.path for hit in found.hits])

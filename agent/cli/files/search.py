@@ -37,7 +37,7 @@ def search(
         thread = f"  (thread {hit['thread_id']})" if hit["thread_id"] else ""
         say(one_line(f"{hit['path']}:{hit['line']}{thread}"), bold=True)
         say("\n".join(f"    {line}" for line in visible(hit["text"]).strip().split("\n")))
-    if found["more"]:
+    if found.get("more"):
         note(f"There are more: add --offset {offset + len(found['hits'])}", dim=True)
     elif not found["hits"]:
         note("Nothing matches." + ("" if path else " To search everything, conversations too, add --path /"))
@@ -47,6 +47,6 @@ def search(
 def ask(client: Client, words: tuple[str, ...], **params: Any) -> dict[str, Any]:
     """Says so if the search did less than usual."""
     found: dict[str, Any] = client.call("GET", "/search", params={"q": as_typed(" ".join(words))} | params)
-    if found["note"]:
+    if found.get("note"):
         note(one_line(found["note"]["detail"]), fg="yellow")
     return found

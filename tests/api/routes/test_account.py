@@ -8,7 +8,10 @@ from tests.support.turns import asking
 
 
 def test_me_names_the_caller_and_the_setup(team, bob):
-    assert bob.get("/me").json() == {
+    me = bob.get("/me").json()
+    # Other tests set these.
+    assert me.keys() >= (own := {"timezone", "default_timezone", "email"})
+    assert {name: value for name, value in me.items() if name not in own} == {
         "user": as_user_id(NAMES[BOB]),
         "name": NAMES[BOB],
         "graph": "agent",

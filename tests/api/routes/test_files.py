@@ -199,15 +199,19 @@ def test_every_route_is_documented_and_needs_sign_in(team, alice):
     ours = {
         "/files/{path}": {"get", "put", "delete"},
         "/revisions/{path}": {"get", "post"},
-        "/archive": {"get", "post"},
-        "/me": {"get", "delete"},
+        "/archive": {"get", "post", "put"},
+        "/me": {"get", "patch", "delete"},
+        "/mounts": {"get"},
+        "/move": {"post"},
+        "/changes": {"get"},
+        "/changes/{change_id}/undo": {"post"},
         "/search": {"get"},
     } | {path: {"post"} for path in ("/create_context", "/chat", "/stream_chat", "/adopt", "/prune")}
     documented, nobody = alice.get("/openapi.json").json()["paths"], team.http()
     for path, methods in ours.items():
         assert set(documented[path]) == methods
         for method in methods:
-            answer = nobody.request(method, path.format(path="memories/x"), json={})
+            answer = nobody.request(method, path.format(path="memories/x", change_id="x"), json={})
             assert (path, answer.status_code) == (path, 401)
             assert answer.json()["detail"]
 

@@ -18,7 +18,7 @@ def test_search_covers_memories_and_uploads_until_they_are_forgotten(alice, fold
 def test_a_search_needs_a_query_and_a_sane_limit(alice):
     assert alice.get("/search").json()["detail"].startswith("q:")
     assert alice.get("/search?q=a&limit=0").json()["detail"].startswith("limit:")
-    assert alice.get("/search?q=").json() == {"hits": [], "more": False, "note": None}
+    assert alice.get("/search?q=").json() == {"hits": []}
     assert alice.get("/search?q=a&offset=-1").json()["detail"].startswith("offset:")
     assert alice.get("/search?q=a&path=/skills").json()["code"] == "bad_path"
 
