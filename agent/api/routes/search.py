@@ -25,8 +25,8 @@ class SearchHit(BaseModel):
 
 class SearchHits(BaseModel):
     hits: list[SearchHit]
-    more: bool = Field(False, description="Whether a higher `offset` gives further hits.")
-    note: Note | None = Field(None, description="Why this search did less than usual.")
+    more: bool = Field(default=False, description="Whether a higher `offset` gives further hits.")
+    note: Note | None = Field(default=None, description="Why this search did less than usual.")
 
 
 @router.get("/search", response_model_exclude_unset=True)
