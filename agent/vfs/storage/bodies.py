@@ -20,6 +20,7 @@ BODIES = "bodies"
 # In base64 or as JSON text, a part stays within 1.5 MB.
 _PART_BYTES = 1024 * 1024
 _PART_CHARS = 256 * 1024
+_SMALL_EDIT = 1000
 _IN_ONE_BATCH = 1024 * 1024
 
 
@@ -31,7 +32,10 @@ def save(transaction: Transaction, path: str, id_: str, file: File, edit: Edit |
     data = _text_parts(file.text) if file.is_plain else _data_parts(file.data)
     count = _count(file.text, _PART_CHARS) if file.is_plain else _count(file.data, _PART_BYTES)
     body: Record = {"id": id_, "data": _keys(f"{id_}/data", count)}
-    if edit and len(edit.old) + len(edit.new) <= _PART_CHARS:
+    if edit and count == 1 and len(edit.old) + len(edit.new) <= _SMALL_EDIT:
+        # In the text's own record, since each record more slows the batch.
+        body["edit"], data = body["data"], (part | edit._asdict() for part in data)
+    elif edit and len(edit.old) + len(edit.new) <= _PART_CHARS:
         body["edit"] = _keys(f"{id_}/edit", 1)
         transaction.set(_key(body["edit"][0]), edit._asdict())
     _write(transaction, path, body["data"], data, file.size)

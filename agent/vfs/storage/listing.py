@@ -34,6 +34,11 @@ def _reserved_key(path: str) -> Key:
     return (LISTING, f"{path}\t")  # No path holds a tab.
 
 
+def own_keys(path: str) -> list[Key]:
+    """Enough to change a file that exists, and stays."""
+    return [file_key(path), _reserved_key(path)]
+
+
 def keys_to_change(names: Iterable[str]) -> list[Key]:
     """What a change to these files reads, to be fetched in one query."""
     names = list(names)

@@ -27,6 +27,8 @@ def changes(transaction: Transaction, names: Sequence[str]) -> dict[str, File | 
     listing, found = Listing(transaction), {}
     # The logs first: what is read after them cannot be text that they say was forgotten.
     doubtful = suspects = differing(transaction, names)
+    if not suspects:
+        return {}
     for path in suspects:
         read_log(transaction, path)
     while doubtful:
@@ -80,7 +82,9 @@ def adoptable(transaction: Transaction, path: str) -> bool:
 def make_way(transaction: Transaction, path: str) -> None:
     """Catches up with the file, and with whatever the listing has in its way."""
     catch_up(transaction, [path])
-    if not (listing := Listing(transaction)).file(path) and transaction.mirror_of(path):
+    if not (listing := Listing(transaction)).file(path):
+        transaction.fetch(keys_to_change([path]))
+    if not listing.file(path) and transaction.mirror_of(path):
         inside = [entry.path for entry in listing.below(path)] if listing.files_in(path) else []
         for batch in batches([*inside, *filter(listing.file, paths.ancestors(path))]):
             catch_up(transaction, batch)
@@ -89,7 +93,8 @@ def make_way(transaction: Transaction, path: str) -> None:
 
 
 def catch_up(transaction: Transaction, names: Sequence[str]) -> None:
-    record(transaction, changes(transaction, names))
+    if found := changes(transaction, names):
+        record(transaction, found)
 
 
 def _check(transaction: Transaction, path: str, file: File | None) -> None:

@@ -108,8 +108,10 @@ class Transaction:
     def show(self, path: str, file: File | None) -> None:
         """Puts the file in the mirror, at the commit."""
         before = self._known.get(next(iter(self.mirror_keys([path])), ("", "")))
-        created_at = before and File.from_record(before).created_at
-        self._files[path] = replace(file, created_at=created_at) if file and created_at else file
+        created_at = before and before.get("created_at")
+        self._files[path] = (
+            replace(file, created_at=created_at) if file and isinstance(created_at, str) else file
+        )
 
     def is_showing(self, path: str) -> bool:
         return path in self._files

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -11,7 +11,7 @@ from agent.vfs import paths
 from agent.vfs.errors import FileError, NotFoundError, UnavailableError
 from agent.vfs.storage import races, retention
 from agent.vfs.storage.bodies import GoneError
-from agent.vfs.storage.listing import Listing, file_key, keys_to_change
+from agent.vfs.storage.listing import Listing, file_key, keys_to_change, own_keys
 from agent.vfs.storage.records import Key, Mirror, Records, batches
 from agent.vfs.storage.transaction import BEGUN, USAGE, Transaction
 
@@ -32,9 +32,9 @@ class Storage:
     def keys_to_read(self, path: str) -> list[Key]:
         return self.mirror_keys([path]) if self.mirrors(path) else [file_key(path)]
 
-    def keys_to_write(self, names: Sequence[str]) -> list[Key]:
+    def keys_to_write(self, path: str) -> list[Key]:
         """The listing before the mirror: see `outside.changes`."""
-        return [*keys_to_change(names), *self.mirror_keys(names)]
+        return [*own_keys(path), *self.mirror_keys([path])]
 
     def reading(self, keys: Iterable[Key] = ()) -> Transaction:
         """Takes the lock only if there is a race to settle, as a killed writer can leave one."""

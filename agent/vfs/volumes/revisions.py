@@ -26,7 +26,7 @@ class Revisions:
         """The history, oldest first, with ids that are safe to show."""
         storage = self._storage()
         while True:
-            transaction = storage.reading(storage.keys_to_write([path]))
+            transaction = storage.reading(storage.keys_to_write(path))
             log = history.read_log(transaction, path)
             if not (log.unnumbered() or outside.adoptable(transaction, path)):
                 return log.line[-retention.KEPT :]
@@ -68,7 +68,7 @@ class Revisions:
     def take_in(self, path: str, revisions: Iterable[tuple[Revision, Callable[[], File | None]]]) -> int:
         """Appends those of an archive's revisions, oldest first, that are not here yet. Returns how many."""
         storage = self._storage()
-        with storage.writing() as writer, writer.step(storage.keys_to_write([path])) as transaction:
+        with storage.writing() as writer, writer.step(storage.keys_to_write(path)) as transaction:
             outside.make_way(transaction, path)
             log = history.read_log(transaction, path)
             have = {(entry.at, entry.version) for entry in log.line}
