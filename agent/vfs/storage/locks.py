@@ -44,6 +44,7 @@ _addresses: "WeakKeyDictionary[object, str]" = WeakKeyDictionary()
 
 @dataclass
 class Lock:
+    is_taken: bool = False
     # Once it is released: whether it kept out every other process that locks, from start to end.
     was_held: bool = False
 
@@ -110,13 +111,14 @@ def _on_disk(path: Path) -> Iterator[Lock]:
     except filelock.Timeout:
         raise _busy() from None
     with held:
-        yield Lock(was_held=True)
+        yield Lock(is_taken=True, was_held=True)
 
 
 @contextmanager
 def _advisory(url: str, key: str) -> Iterator[Lock]:
     pool, lock = _pool(url), Lock()
     connection = _acquire(pool, url, key) if time.monotonic() >= _away_until.get(url, 0) else None
+    lock.is_taken = connection is not None
     try:
         yield lock
     finally:

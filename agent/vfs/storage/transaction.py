@@ -20,6 +20,7 @@ USAGE = (LISTING, "usage")
 # Written once, so that a writer can tell that the owner was erased under it.
 BEGUN = (LISTING, "begun")
 
+_CARRIED = 8
 _UNUSED = {"files": 0, "bytes": 0, "deleted": 0, "past": 0, "serial": 0, "recent": {}, "touched": {}}
 
 
@@ -38,8 +39,9 @@ class Transaction:
         self._known: Changes = {}
         self._learn(wanted, found)
         self._found: dict[tuple[str, ...], dict[str, Record]] = {}
-        # The last batch that was committed, and the paths of all.
+        # The last batch that was committed, the paths that all have changed, and those that they answer for.
         self.landed: str | None = None
+        self.own: list[str] = []
         self.written: list[str] = []
         # A new path -> the file that its text was taken from, that file's life, and the batch that took it.
         self.copies: dict[str, tuple[str, str, str]] = {}
@@ -67,6 +69,19 @@ class Transaction:
         """Whether there was no race to settle, and no other batch has landed since."""
         (usage,), tips = self.records.get_with([USAGE], TIPS)
         return list(self.tips) == list(tips) == [(usage or {}).get("tip")]
+
+    def trust(self, keys: Iterable[Key]) -> bool:
+        """Reads without the search for tips, which is a sixth of an edit's time. For a lock's holder.
+
+        The tip that it replaces may be one side of a race, so this batch answers for that one's files too.
+        False if there are too many of those, and every so often, so that no race goes unseen for long.
+        """
+        self.fetch(keys)
+        carried = self.usage.get("carried")
+        if carried is None or not self.usage["serial"] % _CARRIED:
+            return False
+        self.tips, self.written = {self.usage["tip"]: {}}, list(carried)
+        return True
 
     def mirror_of(self, path: str) -> Mirror | None:
         return self._mirror if self._mirror and paths.within(path, self._mirror.root) else None
@@ -125,9 +140,11 @@ class Transaction:
             return
         if not self.get(BEGUN):
             self.set(BEGUN, {"kind": "mark"})
-        self.set(USAGE, self.usage | {"tip": self.id})
         # A second commit has not looked at the tips again, so it answers for the first one's files too.
+        self.own += self.touched
         self.written = sorted({*self.written, *self.touched})
+        carried = self.written if len(self.written) <= _CARRIED and not self.copies else None
+        self.set(USAGE, self.usage | {"tip": self.id, "carried": carried})
         tip = {"paths": self.written, "copies": {to: list(of) for to, of in self.copies.items()}}
         for key in self.tips:
             self.set((TIPS, key), None)

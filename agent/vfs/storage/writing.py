@@ -57,6 +57,7 @@ class Storage:
     def writing(self) -> Iterator["Writer"]:
         writer, refusal = Writer(self), None
         with self.records.lock() as lock:
+            writer.is_locked = lock.is_taken
             try:
                 yield writer
             except FileError as error:
@@ -76,12 +77,14 @@ class Writer:
         self._storage = storage
         self.landed: str | None = None
         self._written: list[str] = []
-        self.has_raced = False
+        self.is_locked = self.has_raced = False
 
     @contextmanager
-    def step(self, keys: Iterable[Key] = ()) -> Iterator[Transaction]:
-        """One batch, which lands when the block ends."""
-        transaction = self._settled(list(keys))
+    def step(self, keys: Iterable[Key] = (), *, quick: bool = False) -> Iterator[Transaction]:
+        """One batch, which lands when the block ends. Under a lock, a `quick` one may not look for a race."""
+        wanted, transaction = list(keys), Transaction(self._storage.records, self._storage.mirror, None)
+        if not (quick and self.is_locked and transaction.trust([USAGE, BEGUN, *wanted])):
+            transaction = self._settled(wanted)
         yield transaction
         for path in dict.fromkeys(transaction.touched):
             retention.prune_if_due(transaction, path)
@@ -146,7 +149,7 @@ class Writer:
 
     def _note(self, transaction: Transaction) -> None:
         self.landed = transaction.landed or self.landed
-        self._written += transaction.written
+        self._written += transaction.own
 
 
 def _pause(attempt: int) -> None:

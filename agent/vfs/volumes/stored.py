@@ -214,7 +214,7 @@ class StoredFiles(Volume):
         self, path: str, made: Callable[[Transaction], File], operation: str, edit: Edit | None = None
     ) -> File:
         storage, entry = self.storage(), None
-        with storage.writing() as writer, writer.step(storage.keys_to_write(path)) as transaction:
+        with storage.writing() as writer, writer.step(storage.keys_to_write(path), quick=True) as transaction:
             outside.make_way(transaction, path)
             file, found = made(transaction), Listing(transaction)
             if found.version(path) != file.version:

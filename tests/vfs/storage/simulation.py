@@ -60,11 +60,12 @@ class Writer(BaseStore):
 
 
 class Simulation:
-    def __init__(self, monkeypatch, seed):
+    def __init__(self, monkeypatch, seed, *, lost_lock=False):
+        """With `lost_lock`, each writer takes a lock that keeps nobody out, and learns so at the end."""
         self.chance, self.store, self.paused = random.Random(seed), InMemoryStore(), threading.Semaphore(0)
         self.settings = load_settings({"DEEPSHELF_TEAMS": TEAMS})
         self.fs = build_backend(store=self.store, user=USER, settings=self.settings)
-        monkeypatch.setattr(store_back_end, "store_lock", lambda *_: nullcontext(Lock()))
+        monkeypatch.setattr(store_back_end, "store_lock", lambda *_: nullcontext(Lock(is_taken=lost_lock)))
         monkeypatch.setattr(writing, "_pause", lambda _: None)
         monkeypatch.setattr(uuid, "uuid4", lambda: uuid.UUID(int=self.chance.getrandbits(128)))
 

@@ -62,7 +62,7 @@ def test_every_acknowledged_edit_is_kept_once_and_an_id_names_one_text(monkeypat
         acknowledged.add(folder)
 
     for seed in SEEDS:
-        simulation, acknowledged, shown = Simulation(monkeypatch, seed), set(), {}
+        simulation, acknowledged, shown = Simulation(monkeypatch, seed, lost_lock=seed % 3 == 2), set(), {}
         fs = simulation.fs
         fs.write(path, "END")
         simulation.run([partial(work, name, acknowledged, shown) for name in "abcd"], kills)
