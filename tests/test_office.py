@@ -13,6 +13,7 @@ BRIEF = "上线推迟到下周二\n王芳通知客户\n期限是周五\n李雷�
 MAIL = {"to": ["wang@example.com"], "subject": "周三例会纪要", "body": BRIEF}
 
 
+@pytest.mark.slow
 def test_a_transcript_becomes_minutes_a_brief_and_exactly_one_mail(solo):
     sources = ["/skills/meeting-notes/SKILL.md", "/uploads/录音稿.docx", "/uploads/名单.csv"]
     http, fake, inbox = solo.http(), solo.fake, solo.inbox

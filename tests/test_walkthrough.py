@@ -6,6 +6,7 @@ from tests.support.servers import dev
 from tests.support.walkthrough import ENV, walk_through
 
 
+@pytest.mark.slow
 def test_a_new_user_is_served_by_langgraph_dev():
     with FakeDeepSeek() as fake, dev(fake.env | ENV) as server:
         walk_through(server.client(), fake)

@@ -48,7 +48,7 @@ def assert_works(assistant, thread):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(15), pytest.param(range(15, 80), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(4), pytest.param(range(4, 80), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 @pytest.mark.parametrize("stored", [False, True], ids=["refused", "already stored"])
 def test_after_any_json_as_input_command_or_update_the_next_turn_works(model, seeds, stored):

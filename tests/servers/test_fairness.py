@@ -20,6 +20,7 @@ def start(client, text, thread=None):
     return thread, client.runs.create(thread, "agent", input=saying(text))["run_id"]
 
 
+@pytest.mark.slow
 def test_a_user_with_hanging_turns_holds_up_only_their_own(team, hold):
     alice = team.client(ALICE)
     runs = [start(alice, f"HOLD {n}") for n in range(12)]
