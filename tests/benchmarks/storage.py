@@ -145,7 +145,7 @@ def edits_by_size(shelves, sizes):
 
 
 def writes_by_revision(shelves, revisions=(10, 1000), samples=9):
-    """For each revision number: the median time of the writes around it, and the traffic of the next."""
+    """For each revision number: the median time of the writes around it, and the traffic of 8 more."""
     url = shelves.postgres.new_database()
     with (
         open_store("postgres", url) as store,
@@ -165,7 +165,13 @@ def writes_by_revision(shelves, revisions=(10, 1000), samples=9):
         seconds = interleaved(samplers, least=samples, most=samples)
         for _ in range(2):
             write("warm-up", counted)
-        return Result(seconds, {n: proxy.during(partial(write, n, counted)) for n in revisions})
+
+        def eight(name):
+            """One write in eight also looks for a race."""
+            for _ in range(8):
+                write(name, counted)
+
+        return Result(seconds, {n: proxy.during(partial(eight, n)) for n in revisions})
 
 
 def report(shelves):
@@ -205,8 +211,8 @@ def _report_growth(shelves):
     cases = [
         (f"`edit_file` at {SIZES[0]:,} and {SIZES[-1]:,} files", edits, tables.ms),
         ("`write_file` at the 10th and 1,000th revision", writes.seconds.values(), tables.ms),
-        ("its round trips", trips, str),
-        ("its bytes", sizes, tables.size),
+        ("round trips of eight", trips, str),
+        ("their bytes", sizes, tables.size),
     ]
     rows = [[name, *map(spell, pair), *tables.costs(*pair, FLAT)] for name, pair, spell in cases]
     tables.show(f"{OURS} as memory grows:", ["Cost", "Small", "Large", "Ratio", "Target", "Result"], rows)
