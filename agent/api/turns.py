@@ -1,7 +1,6 @@
 """One turn of a conversation. The platform runs it; this starts it and follows it."""
 
 import asyncio
-import uuid
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
@@ -69,8 +68,7 @@ class Turn:
         else:
             if before.has_open_step:
                 await self._thread.close_step()
-            # With an id, the message is not added twice when a cluster runs the turn again.
-            payload = {"input": {"messages": [{"role": "user", "content": said, "id": str(uuid.uuid4())}]}}
+            payload = {"input": {"messages": [{"role": "user", "content": said}]}}
         self._narrator = Narrator(before.messages)
         modes: list[StreamMode] = ["updates", "messages-tuple"] if tokens else ["updates"]
         stream = self._runs.stream(

@@ -13,6 +13,7 @@ from langgraph.types import Command, StateUpdate
 
 from agent.runs.channels import forgiving
 from agent.runs.input import check_input, without_private
+from agent.runs.retries import Attempt
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 Supersteps = Sequence[Sequence[StateUpdate]]
@@ -45,8 +46,7 @@ class GuardedGraph(Graph):
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> AsyncGenerator[Any]:
         check_input(input := without_private(input))
-        if _is_new_turn(input):
-            await self._aclose_step(config, or_paused=True)
+        input, config = await self._abegin(input, config)
         async with aclosing(cast(AsyncGenerator[Any], super().astream(input, config, **options))) as parts:
             async for part in parts:
                 yield part
@@ -62,6 +62,19 @@ class GuardedGraph(Graph):
         if (as_input := _as_input(supersteps)) and await self._aclose_step(config, or_paused=False):
             supersteps = as_input
         return await super().abulk_update_state(config, supersteps)
+
+    async def _abegin(self, given: Any, config: RunnableConfig | None) -> tuple[Any, RunnableConfig | None]:
+        """Only servers try a run again, and they all come this way."""
+        saver, thread = self._latest(config, or_forked=True)
+        attempt = Attempt.of(config)
+        latest = await saver.aget_tuple(thread) if saver and (attempt or _is_new_turn(given)) else None
+        if not (saver and latest):
+            return given, config
+        if config and attempt and attempt.is_retry(latest):
+            given, config = await attempt.go_on(saver, latest, given, config)
+        if _is_new_turn(given) and _is_open(latest, config, or_paused=True):
+            await self._aclose_step(config, or_paused=True)
+        return given, config
 
     def _close_step(self, config: RunnableConfig | None, *, or_paused: bool) -> bool:
         """Saves what finished calls or a command wrote in the last step. False if there is nothing."""
@@ -85,12 +98,12 @@ class GuardedGraph(Graph):
         return True
 
     def _latest(
-        self, config: RunnableConfig | None
+        self, config: RunnableConfig | None, *, or_forked: bool = False
     ) -> tuple[BaseCheckpointSaver[Any] | None, RunnableConfig]:
         """Where the thread's latest checkpoint is. Nowhere for a fork, or for a part of another graph."""
         named = {**(self.config or {}).get("configurable", {}), **ensure_config(config)["configurable"]}
         saver = named.get(_CHECKPOINTER, self.checkpointer)
-        is_elsewhere = named.get("checkpoint_id") or named.get("checkpoint_ns")
+        is_elsewhere = (named.get("checkpoint_id") and not or_forked) or named.get("checkpoint_ns")
         if is_elsewhere or "thread_id" not in named or not isinstance(saver, BaseCheckpointSaver):
             return None, {}
         # LangGraph takes a checkpoint with the run's own id for one to resume from, and drops the input.
@@ -106,7 +119,7 @@ def _is_new_turn(given: Any) -> bool:
 def _is_open(saved: CheckpointTuple | None, config: RunnableConfig | None, or_paused: bool) -> bool:
     run_id = (config or {}).get("metadata", {}).get("run_id")
     if saved is None or (run_id and run_id == saved.metadata.get("run_id")):
-        return False  # a server that tries a run again resumes it
+        return False  # a program that repeats a run's id resumes that run
     written = {channel for _, channel, _ in saved.pending_writes or ()}
     return any(not name.startswith("__") for name in written) and (
         or_paused or "__interrupt__" not in written

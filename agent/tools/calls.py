@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
 
 # Where LangChain's approval keeps the user's edits, by call id. The reply keeps the model's own words.
 EDITS = "hitl_edited_tool_calls"
+# In the config of a run that a server tries again: the checkpoints whose next step may have begun before.
+BEGUN_STEPS = "__deepshelf_begun_steps"
 
 
 def last_reply(state: Mapping[str, Any]) -> AIMessage:
@@ -21,3 +23,12 @@ def as_edited(reply: AIMessage, state: Mapping[str, Any]) -> AIMessage:
     pairs = ((call, edits.get(call["id"], call)) for call in reply.tool_calls)
     calls = [{**call, "name": edit["name"], "args": edit["args"]} for call, edit in pairs]
     return reply.model_copy(update={"tool_calls": calls})
+
+
+def unfinished(name: str, call_id: str) -> ToolMessage:
+    """The result of a call whose run ended, or was cut off, before it had one."""
+    text = (
+        f"Error: The call of {name} did not complete; it may have been cancelled or interrupted. "
+        "Check its effect before you repeat it."
+    )
+    return ToolMessage(text, name=name, tool_call_id=call_id, status="error")

@@ -83,6 +83,12 @@ class Tool:
     def paths(self) -> tuple[str, ...]:
         return (*self.reads, *self.changes, *self.sends)
 
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether a call that was cut off can be made again: it only reads, or knows how far it came."""
+        only_reads = bool(self.reads) and not (self.changes or self.sends)
+        return self.ours and (only_reads or self.delegates or self.what_became_of is not None)
+
     def build(self, setup: Setup) -> BaseTool:
         assert self.make
         made = self.make(setup)

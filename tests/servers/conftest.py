@@ -21,7 +21,16 @@ class Hold:
 
 
 @pytest.fixture
-def hold(team, monkeypatch):
-    monkeypatch.setattr(team.fake, "script", hold := Hold())
-    yield hold
+def hold_on(monkeypatch):
+    def install(fake):
+        monkeypatch.setattr(fake, "script", hold)
+        return hold
+
+    hold = Hold()
+    yield install
     hold.release()
+
+
+@pytest.fixture
+def hold(team, hold_on):
+    return hold_on(team.fake)

@@ -1,11 +1,10 @@
 import subprocess
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 
-from tests.support.deepseek import FakeDeepSeek, obey
+from tests.support.deepseek import FakeDeepSeek, calls, obey
 from tests.support.servers import ALICE, CLUSTER_PYTHON, TEAM_ENV, cluster, environment, needs_cluster
 from tests.support.services import free_port, redis
 from tests.support.turns import asking, eventually, read, turn, unique, write
@@ -38,31 +37,69 @@ def test_fifty_edits_at_once_through_every_process_keep_fifty(team):
     assert sorted(map(int, lines)) == list(range(50))
 
 
-def test_when_a_process_is_killed_mid_run_the_other_finishes_its_work():
-    waiting, killed = threading.Semaphore(0), threading.Event()
+@pytest.fixture(scope="module")
+def small():
+    with FakeDeepSeek(obey) as fake, cluster(fake.env | TEAM_ENV | SMALL) as servers:
+        servers.fake = fake
+        yield servers
 
-    def script(body):
-        if not killed.is_set():
-            waiting.release()
-            killed.wait(120)
-        return obey(body)
 
-    with FakeDeepSeek(script) as fake, cluster(fake.env | TEAM_ENV | SMALL) as servers:
-        doomed, survivor = (node.client(ALICE) for node in servers.nodes)
-        runs = []
-        for n in range(2):
-            thread = doomed.threads.create()["thread_id"]
-            runs.append(
-                doomed.runs.create(thread, "agent", input=asking(write(f"/memories/{n}.md", f"第{n}个")))
-            )
-            assert waiting.acquire(timeout=60)
-        servers.nodes[0].kill()
-        killed.set()
-        for run in runs:
-            eventually(lambda r=run: survivor.runs.get(r["thread_id"], r["run_id"])["status"] == "success")
-        results = turn(survivor, read("/memories/0.md"), read("/memories/1.md"))
-        assert "第0个" in results
-        assert "第1个" in results
+@pytest.mark.parametrize("way", ["input", "command"])
+def test_a_run_that_lost_its_lease_repeats_neither_its_message_nor_its_calls(small, hold_on, way):
+    client, hold, path = small.client(ALICE), hold_on(small.fake), f"/memories/{unique()}"
+    thread = client.threads.create()["thread_id"]
+    turn(client, write(path, "END"), thread=thread)
+    edit = ("edit_file", {"file_path": path, "old_string": "END", "new_string": "once END"})
+    small.fake.queue(calls(edit, ("task", {"subagent_type": "brief", "description": "HOLD"})))
+    said = {"messages": [{"role": "user", "content": "go"}]}
+    given = said if way == "input" else {"update": said, "goto": "model"}
+    run = client.runs.create(thread, "agent", **{way: given})["run_id"]
+    eventually(
+        lambda: (
+            hold.arrived
+            and "edit_file" in str(client.threads.get_state(thread)["values"]["messages"][-1]["name"])
+        )
+    )
+    with psycopg.connect(small.postgres_url) as database:
+        database.execute("UPDATE runs SET claimed_by = '', lease_expires_at = now() WHERE run_id = %s", [run])
+    eventually(lambda: len(hold.arrived) == 2 or client.runs.get(thread, run)["status"] == "success")
+    hold.release()
+    eventually(lambda: client.runs.get(thread, run)["status"] == "success")
+    messages = client.threads.get_state(thread)["values"]["messages"][4:]
+    assert [message["type"] for message in messages] == ["human", "ai", "tool", "tool", "ai"]
+    assert [message["status"] for message in messages[2:4]] == ["success", "success"]
+    assert small.http(ALICE).get(f"/files{path}").text == "once END"
+
+
+def test_a_run_that_could_not_save_its_end_is_taken_up_and_frees_its_thread(small):
+    client = small.client(ALICE)
+    thread = client.threads.create()["thread_id"]
+    turn(client, write("/workspace/a.md"), thread=thread)
+    [run] = client.runs.list(thread)
+    ended = "UPDATE runs SET status = 'running' WHERE run_id = %s AND lease_expires_at IS NULL"
+    with psycopg.connect(small.postgres_url, autocommit=True) as database:
+        eventually(lambda: database.execute(ended, [run["run_id"]]).rowcount)
+    eventually(lambda: client.runs.get(thread, run["run_id"])["status"] == "success", 30)
+    assert len(client.threads.get_state(thread)["values"]["messages"]) == 4
+
+
+def test_when_a_process_is_killed_mid_run_the_other_finishes_its_work(small, hold_on):
+    """The last to use `small`."""
+    hold = hold_on(small.fake)
+    doomed, survivor = (node.client(ALICE) for node in small.nodes)
+    runs = []
+    for n in range(2):
+        thread = doomed.threads.create()["thread_id"]
+        given = asking(write(f"/memories/{n}.md", f"第{n}个 HOLD"))
+        runs.append(doomed.runs.create(thread, "agent", input=given))
+    eventually(lambda: len(hold.arrived) == 2)
+    small.nodes[0].kill()
+    hold.release()
+    for run in runs:
+        eventually(lambda r=run: survivor.runs.get(r["thread_id"], r["run_id"])["status"] == "success")
+    results = turn(survivor, read("/memories/0.md"), read("/memories/1.md"))
+    assert "第0个" in results
+    assert "第1个" in results
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from agent.middleware.sync_async import Result, awaitable, finish
 from agent.middleware.tools import delegation
 from agent.middleware.tools.acting import actor_for, leave_notes
 from agent.tools.arguments import Schema
-from agent.tools.calls import EDITS, last_reply
+from agent.tools.calls import BEGUN_STEPS, EDITS, last_reply, unfinished
 from agent.tools.declaration import Tool, paths_in
 from agent.vfs import paths
 from agent.vfs.actor import Actor, Role, acting
@@ -110,6 +110,8 @@ class Guard(FilesystemMiddleware[Any, Any]):
         request = _as_edited(request, reply)
         call = request.tool_call
         tool = self._declared.get(call["name"])
+        if _may_have_begun(request) and not (tool and tool.is_repeatable):
+            return unfinished(call["name"], call["id"] or "")
         if tool is None or request.tool is None:
             return await self._act(self._actor(request), request, onward)
         if tool.ours:
@@ -185,6 +187,12 @@ class Guard(FilesystemMiddleware[Any, Any]):
         if job.changed:
             answer.content = f"{answer.text}\n\nFiles changed: {', '.join(dict.fromkeys(job.changed))}"
         return replace(result, update=update)
+
+
+def _may_have_begun(request: ToolCallRequest) -> bool:
+    step = request.runtime.execution_info
+    begun = request.runtime.config.get("configurable", {}).get(BEGUN_STEPS, ())
+    return step is not None and step.checkpoint_id in begun
 
 
 def _answer_in(result: Result) -> ToolMessage | None:

@@ -12,7 +12,7 @@ from langgraph.runtime import Runtime
 
 from agent.middleware.attachments import with_uploads_saved
 from agent.runs.messages import sendable
-from agent.tools.calls import as_edited
+from agent.tools.calls import as_edited, unfinished
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.workers import off_loop
 
@@ -70,13 +70,9 @@ class Repair(AgentMiddleware[Any, Any, Any]):
         return [reply, *results, *others]
 
     def _answer(self, reply: AIMessage, call_id: str, name: str) -> ToolMessage:
-        if inquire := self._inquiries.get(name):
-            return inquire(reply, call_id).model_copy(update={"id": _new_id()})
-        text = (
-            f"Error: The call of {name} did not complete; it may have been cancelled or interrupted. "
-            "Check its effect before you repeat it."
-        )
-        return ToolMessage(text, name=name, tool_call_id=call_id, status="error", id=_new_id())
+        inquire = self._inquiries.get(name)
+        result = inquire(reply, call_id) if inquire else unfinished(name, call_id)
+        return result.model_copy(update={"id": _new_id()})
 
 
 def _no_result(message: AnyMessage) -> AnyMessage:

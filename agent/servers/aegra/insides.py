@@ -30,6 +30,8 @@ CREATE_CRON_RUN = "aegra_api.services.cron_scheduler:_prepare_run"
 RELIED_ON = (
     "aegra_api.services.run_preparation:_prepare_run",
     "aegra_api.services.worker_executor:WorkerExecutor",
+    "aegra_api.services.run_executor:_build_run_config",
+    "aegra_api.models.run_job:RunExecution",
     "aegra_api.services.streaming_service:StreamingService.cancel_run",
     "aegra_api.services.run_cleanup:delete_thread_by_id",
     "aegra_api.api.threads:delete_thread",

@@ -10,6 +10,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+import psycopg
 from fastapi import HTTPException
 
 from agent import limits
@@ -44,6 +45,17 @@ _NEXT = f"""
         FROM runs run WHERE user_id = coalesce(%(user)s, user_id) AND {_FIRST_IN_ITS_THREAD}
     ) run WHERE place <= {_FREE_PLACES} ORDER BY place
 """
+# Aegra's own count leaves out the runs that a process hands back when it stops.
+_COUNT_ATTEMPT = """
+    UPDATE runs SET execution_params = execution_params
+        || jsonb_build_object('_attempt', coalesce((execution_params -> '_attempt')::int, 0) + 1)
+    WHERE run_id = %(run)s RETURNING execution_params -> '_attempt' AS attempt
+"""
+# Aegra gives up a run's lease even if it could not save the run's end, and looks only for expired ones.
+_EXPIRE_ABANDONED = """
+    UPDATE runs SET lease_expires_at = now() WHERE status = 'running' AND lease_expires_at IS NULL
+    RETURNING run_id
+"""
 _LOCK_CREATION = "SELECT pg_advisory_xact_lock(hashtext('deepshelf new runs'), hashtext(:user))"
 _IN_THE_WAY = """
     SELECT count(*) FILTER (WHERE status = 'pending'), count(*) FILTER (WHERE thread_id = :thread)
@@ -70,6 +82,8 @@ class Queue:
         while True:
             await asyncio.sleep(_SWEEP_EVERY_SECONDS)
             await self._offer(None)
+            with suppress(psycopg.Error):  # `_offer` has logged the cause
+                await insides.query(_EXPIRE_ABANDONED)
 
     async def _claim(self, claim: Any, run_id: str, worker: str) -> Any:
         values = {"run": run_id, "share": self._share}
@@ -79,6 +93,8 @@ class Queue:
                 return None
             if loaded := await claim(run_id, worker):
                 self._claimed[run_id] = loaded.job
+                [counted] = await (await connection.execute(_COUNT_ATTEMPT, values)).fetchall()
+                loaded.job = _as_attempt(loaded.job, counted["attempt"])
             return loaded
 
     async def _execute(self, execute: Any, run_id: str, worker: str, places: asyncio.Semaphore) -> None:
@@ -104,6 +120,14 @@ class Queue:
         except Exception as error:
             # The next sweep makes up for it.
             logger.warning("Cannot queue waiting runs: %s", error)
+
+
+def _as_attempt(job: Any, number: int) -> Any:
+    """Numbered as on LangGraph's servers. Each step is saved before the next, or a retry could repeat it."""
+    config = job.execution.config
+    config = config | {"metadata": (config.get("metadata") or {}) | {"run_attempt": number}}
+    changes = {"config": config, "durability": job.execution.durability or "sync"}
+    return job.model_copy(update={"execution": job.execution.model_copy(update=changes)})
 
 
 async def _create(create: Any, session: Any, thread_id: str, request: Any, user: Any, **options: Any) -> Any:

@@ -1,0 +1,56 @@
+"""A run that a server starts again, with the same input, goes on from what it had saved.
+
+LangGraph does that only for a plain message whose run made the thread's latest checkpoint. It would apply a
+command twice, so that one approval could answer the next pause too, and make a fork's calls again.
+"""
+
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.types import Command
+
+from agent.tools.calls import BEGUN_STEPS
+
+# How a command's own writes are stored, and the channel of its answer to a pause.
+_NO_TASK = str(uuid.UUID(int=0))
+_RESUME = "__resume__"
+_ADDRESS = ("checkpoint_id", "checkpoint_map")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A server's try at a run. Programs that call the graph themselves make none."""
+
+    run_id: str
+    number: int
+
+    @classmethod
+    def of(cls, config: RunnableConfig | None) -> "Attempt | None":
+        match config:
+            case {"configurable": {"run_id": run_id}, "metadata": {"run_attempt": int(number)}} if run_id:
+                return cls(str(run_id), number)
+        return None
+
+    def is_retry(self, latest: CheckpointTuple) -> bool:
+        return self.number > 1 or latest.metadata.get("run_id") == self.run_id
+
+    async def go_on(
+        self, saver: BaseCheckpointSaver[Any], latest: CheckpointTuple, given: Any, config: RunnableConfig
+    ) -> tuple[Any, RunnableConfig]:
+        """The input and config that do only what the earlier attempts left undone."""
+        thread: RunnableConfig = {"configurable": {"thread_id": latest.config["configurable"]["thread_id"]}}
+        # A subagent's too.
+        saved = [each.checkpoint["id"] async for each in saver.alist(thread, filter={"run_id": self.run_id})]
+        commanded = {channel for task, channel, _ in latest.pending_writes or () if task == _NO_TASK}
+        named = {**config["configurable"], BEGUN_STEPS: [latest.checkpoint["id"], *saved]}
+        if saved:
+            given, named = None, {key: value for key, value in named.items() if key not in _ADDRESS}
+            if _RESUME in commanded:
+                # A subagent has used this answer, and LangGraph would hand it to that one's next pause.
+                await saver.aput_writes(latest.config, [(_RESUME, None)], _NO_TASK)
+        elif isinstance(given, Command) and commanded - {_RESUME} and not named.get("checkpoint_id"):
+            given = None if given.resume is None else Command(resume=given.resume)
+        return given, {**config, "configurable": named}
