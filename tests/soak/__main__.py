@@ -3,10 +3,14 @@
 import argparse
 import sys
 import tempfile
+import traceback
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 
 import pytest
 
+from tests.soak import evidence
 from tests.soak.run import SERVERS, Plan, started
 
 HELP = {
@@ -33,17 +37,21 @@ def main():
 
 
 def passes(kind, plan):
+    """Raises nothing, so that the next server has its turn."""
     try:
-        with started(kind, plan) as soak:
+        with started(kind, plan, partial(print, file=sys.stderr, flush=True)) as soak:
             soak.work()
             faults = soak.check()
             print(soak.summary(faults), *faults[:_FAULTS_SHOWN], sep="\n  ", flush=True)
             if faults:
-                with tempfile.NamedTemporaryFile("w", prefix="soak-", suffix=".log", delete=False) as log:
-                    log.write(soak.server.log)
-                print(f"  The server's log is in {log.name}")
+                folder = Path(tempfile.mkdtemp(prefix=f"soak-{kind}-"))
+                print(f"  The faults, logs and data are in {folder}", flush=True)
+                evidence.keep(soak, faults, folder)
     except pytest.skip.Exception as missing:
         print(f"{kind}: not run. {missing}")
+        return False
+    except Exception:
+        traceback.print_exc()
         return False
     return not faults
 

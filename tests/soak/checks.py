@@ -1,5 +1,6 @@
 """Holds a server to the ledger, through its API. Each fault begins with the name of its check."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -24,7 +25,14 @@ def everything(connections, ledger):
         partial(turns, connections[user], thread, words) for (user, thread), words in ledger.turns.items()
     ]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return [fault for found in pool.map(lambda job: [*job()], jobs) for fault in found]
+        return [fault for found in pool.map(_faults_of, jobs) for fault in found]
+
+
+def _faults_of(job):
+    try:
+        return [*job()]
+    except Exception as error:
+        return [f"error: {job.func.__name__} of {str(job.args[1:])[:200]}: {error!r}"]
 
 
 def settle(server, file):
@@ -95,6 +103,9 @@ def journal(server, path, words):
             yield f"listing: {name} has the size {entry['size']}, not {len(texts[name])}"
         if server.read(name, revision=revisions[0]["id"]) != texts[name]:
             yield f"history: the newest revision of {name} is not its text"
+        lines = Counter(texts[name].decode().split())
+        if doubled := [line for line, count in lines.items() if count > 1]:
+            yield f"journal: {name} has {len(doubled)} lines twice, such as {doubled[0]}"
     kept = {line for data in texts.values() for line in data.decode().split()}
     if lost := [word for word in words if word not in kept]:
         yield f"journal: {path} has lost {len(lost)} of {len(words)} lines, such as {lost[0]}"
@@ -110,7 +121,8 @@ def turns(server, thread, words):
     messages = answer.json()["values"].get("messages", []) if answer.is_success else []
     asked = [str(message["content"]) for message in messages if message["type"] == "human"]
     replies = [message for message in messages if message["type"] == "ai" and not message["tool_calls"]]
-    if len(replies) < len(words) or [w for said in asked for w in words if w in said] != words:
+    kept = [word for said in asked for word in words if word in said]
+    if len(replies) < len(words) or kept != words or len(set(asked)) < len(asked):
         yield f"turns: {thread} has {len(asked)} messages, {len(replies)} replies, {len(words)} turns"
 
 

@@ -140,10 +140,12 @@ class Client:
         self._ledger.count("turns", is_edited)
         if is_edited:
             self._ledger.journals[self._user, path].append(word)
+        # The thread is checked either way: a run that lost its process is the one that is tried again.
+        words = self._ledger.turns[self._user, thread]
         if is_acknowledged:
-            self._ledger.turns[self._user, thread].append(word)
+            words.append(word)
         # A run that gave no answer may still be going in its thread.
-        goes_on = is_acknowledged and len(self._ledger.turns[self._user, thread]) < _TURNS_A_THREAD
+        goes_on = is_acknowledged and len(words) < _TURNS_A_THREAD
         self._thread = thread if goes_on else None
 
     def _journal(self, mount):

@@ -16,8 +16,8 @@ _ANSWER_SECONDS = 90
 
 
 class Connection:
-    def __init__(self, urls, key):
-        self.urls = urls
+    def __init__(self, urls, key, note):
+        self.urls, self._note = urls, note
         self._http = httpx.Client(headers=bearer(key), timeout=_ANSWER_SECONDS, trust_env=False, verify=False)
 
     def __enter__(self):
@@ -31,7 +31,7 @@ class Connection:
         for _ in attempts(f"{method} {route}"):
             for address in [url] if url else random.sample(self.urls, len(self.urls)):
                 with suppress(httpx.ConnectError, httpx.ConnectTimeout):
-                    return self._http.request(method, address + route, **options)
+                    return self._request(method, address + route, options)
         return None
 
     def ask(self, route, method="GET", **options):
@@ -49,6 +49,17 @@ class Connection:
         """None if there is no such file."""
         answer = self.ask(f"/files{path}", params=params)
         return None if answer.status_code == 404 else answer.raise_for_status().content
+
+    def _request(self, method, url, options):
+        what = f"{method} {url} {str(options.get('json') or options.get('content', '')[:20])[:300]}"
+        try:
+            answer = self._http.request(method, url, **options)
+        except httpx.TransportError as error:
+            self._note(f"{what}: {error!r}")
+            raise
+        if method != "GET" or answer.is_server_error:
+            self._note(f"{what}: {answer.status_code} {answer.text[:300]}")
+        return answer
 
 
 def attempts(what):

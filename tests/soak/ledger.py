@@ -5,6 +5,7 @@ import string
 import threading
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 # More than one part of a stored body.
 _SCAN_BYTES = 1_100_000
@@ -55,11 +56,16 @@ class Ledger:
     acknowledged: Counter = field(default_factory=Counter)
     unacknowledged: Counter = field(default_factory=Counter)
     faults: list[str] = field(default_factory=list)
+    # Every request but a good read, and every kill and cut, with its time as the servers' logs give it.
+    events: list[str] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def count(self, kind, is_acknowledged):
         with self._lock:
             (self.acknowledged if is_acknowledged else self.unacknowledged)[kind] += 1
+
+    def note(self, event):
+        self.events.append(f"{datetime.now(UTC).isoformat()} {event}")
 
     @property
     def total(self):

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -40,9 +41,9 @@ class Plan:
 
 
 class Soak:
-    def __init__(self, kind, server, connections, plan):
+    def __init__(self, kind, server, connections, ledger, plan, tell):
         self.kind, self.server, self.connections, self.plan = kind, server, connections, plan
-        self.ledger = Ledger()
+        self.ledger, self._tell = ledger, tell
         self.done = {"kills": 0, "cuts": 0}
         self._started = time.monotonic()
         self._stop = threading.Event()
@@ -52,26 +53,23 @@ class Soak:
     def work(self):
         places = list(product(self.connections.items(), range(_CLIENTS_A_USER)))
         with ThreadPoolExecutor(len(places)) as pool:
-            clients = [
-                pool.submit(
-                    self._keep_busy, Client(server, user, self.ledger, f"{self.plan.seed} {user} {n}")
-                )
-                for (user, server), n in places
-            ]
-            try:
+            for (user, server), n in places:
+                client = Client(server, user, self.ledger, f"{self.plan.seed} {user} {n}")
+                pool.submit(self._keep_busy, client)
+            with self._stopping():
                 self._disturb()
-            finally:
-                self._stop.set()
-            for client in clients:
-                client.result()
-        self._wait_until_ready()
+        self._note("clients stopped")
 
     def check(self):
         """The faults."""
-        faults = self.ledger.faults + checks.everything(self.connections, self.ledger)
+        found = []
+        with self._stopping():
+            self._wait_until_ready()
+            found = checks.everything(self.connections, self.ledger)
+        faults = self.ledger.faults + found
         if self.ledger.total < self.plan.changes:
             faults.append(
-                f"time: {self.ledger.total:,} of {self.plan.changes:,} changes in {self.plan.seconds} s"
+                f"short: {self.ledger.total:,} of {self.plan.changes:,} changes, given {self.plan.seconds} s"
             )
         return faults
 
@@ -84,13 +82,28 @@ class Soak:
             f"{self.done['kills']} kills, {self.done['cuts']} cuts, {time.monotonic() - self._started:.0f} s"
         )
 
-    def _keep_busy(self, client):
+    @contextmanager
+    def _stopping(self):
+        """An error is one more fault, so that what was done is still checked and kept."""
         try:
+            yield
+        except Exception:
+            self.ledger.faults.append(f"error: {traceback.format_exc()}")
+        finally:
+            self._stop.set()
+
+    def _note(self, what):
+        line = (
+            f"{self.kind}: {self.ledger.total:,} changes in {time.monotonic() - self._started:.0f} s; {what}"
+        )
+        self.ledger.note(line)
+        self._tell(line)
+
+    def _keep_busy(self, client):
+        with self._stopping():
             while not self._stop.wait(0 if self.ledger.total < self._allowed else 0.02):
                 if self.ledger.total < self._allowed:
                     client.step()
-        finally:
-            self._stop.set()
 
     def _disturb(self):
         plan, victims = self.plan, cycle(self.server.nodes)
@@ -108,6 +121,7 @@ class Soak:
                 return
             actions[what]()
             self.done[what] += 1
+            self._note(f"{what}: {self.done[what]}")
         self._reach(plan.changes)
 
     def _reach(self, count):
@@ -123,8 +137,9 @@ class Soak:
 
 
 @contextmanager
-def started(kind, plan):
+def started(kind, plan, tell=print):
     keys = {f"user{number}": f"key-of-user{number}" for number in range(plan.users)}
+    ledger = Ledger()
     env = _LEASES | {
         "DEEPSHELF_API_KEYS": ",".join(f"{user}:{key}" for user, key in keys.items()),
         "DEEPSHELF_TEAMS": json.dumps({"all": {"writers": list(keys)}}),
@@ -134,8 +149,10 @@ def started(kind, plan):
         SERVERS[kind](model.env | env) as server,
         ExitStack() as stack,
     ):
-        connections = {user: stack.enter_context(Connection(server.urls, key)) for user, key in keys.items()}
-        yield Soak(kind, server, connections, plan)
+        connections = {
+            user: stack.enter_context(Connection(server.urls, key, ledger.note)) for user, key in keys.items()
+        }
+        yield Soak(kind, server, connections, ledger, plan, tell)
 
 
 def _cut(server):

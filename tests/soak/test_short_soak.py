@@ -1,6 +1,6 @@
 import pytest
 
-from tests.soak import checks
+from tests.soak import checks, evidence
 from tests.soak.run import SERVERS, Plan, started
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
@@ -21,13 +21,13 @@ def test_every_acknowledged_change_outlives_kills_and_cuts(soak):
     assert {"edits", "uploads", "moves", "turns"} <= soak.ledger.acknowledged.keys()
 
 
-def test_the_checks_notice_each_kind_of_loss(soak):
+def test_the_checks_notice_each_kind_of_loss(soak, tmp_path):
     """Last, since it does damage."""
     ledger = soak.ledger
     undone, wiped, *_ = (
         f for f in ledger.files if f.state.words[1:] and f.state.data and not f.state.is_scan
     )
-    (user, thread), *_ = ledger.turns
+    user, thread = next(key for key, words in ledger.turns.items() if words)
     journal = next(path for owner, path in ledger.journals if owner is None)
     for who, method, route, content in [
         (undone.user, "PUT", f"/files{undone.state.path}", undone.state.data_of(undone.state.words[-2]) * 30),
@@ -47,4 +47,13 @@ def test_the_checks_notice_each_kind_of_loss(soak):
         {"history"},
         {"journal"},
         {"turns"},
+    )
+
+    evidence.keep(soak, faults, tmp_path)
+    assert undone.state.path in (tmp_path / "faults.txt").read_text()
+    assert f"/files{undone.state.path}" in (tmp_path / "events.txt").read_text()
+    assert any(
+        undone.state.words[0].encode() in file.read_bytes()
+        for file in (tmp_path / "data").glob("*.*")
+        if file.is_file()
     )
