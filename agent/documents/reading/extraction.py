@@ -7,7 +7,7 @@ from agent.documents.reading.result import EMPTY, Extracted, without_text
 from agent.text import NotTextError
 
 # Stored with each extract. Raise it when a reader improves, and older extracts are read again.
-READER_VERSION = 2
+READER_VERSION = 3
 
 
 def extract(name: str, data: bytes) -> Extracted:

@@ -64,7 +64,7 @@ def _binary_kind(name: str, data: bytes) -> str | None:
     if re.match(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf", data[:64]):
         return "converted.rtf"
     if re.match(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d", data[:1024]) or (
-        suffix(name) == ".pdf" and b"%PDF-" in data[:1024]
+        suffix(name) == ".pdf" and b"%PDF-" in data[:65536]
     ):
         return "pdf"
     for start, what, remedy in _UNSUPPORTED:

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import os
 import sys
 import warnings
 from base64 import b64encode
@@ -68,3 +69,5 @@ def _limit(memory_mb: int, seconds: float) -> None:
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(0)  # Taking the interpreter apart would add a tenth to the time of a small file.

@@ -92,7 +92,7 @@ def test_importing_loads_no_parser_and_no_agent_stack():
     loaded = set(python("import sys, agent.documents; print(*sys.modules)").decode().split())
     assert "agent.documents" in loaded
     assert not loaded & {
-        "liteparse",
+        "pypdfium2",
         "PIL",
         "chardet",
         "openpyxl",

@@ -1,7 +1,16 @@
+from io import BytesIO
+
 import pytest
 from pypdf import Transformation
 from pypdf.annotations import Text
-from pypdf.generic import ArrayObject, DictionaryObject, NameObject, RectangleObject, TextStringObject
+from pypdf.generic import (
+    ArrayObject,
+    DictionaryObject,
+    NameObject,
+    RectangleObject,
+    TextStringObject,
+    read_object,
+)
 
 from agent.documents import Extracted, extract
 from tests.documents.reading.builders import at, drawn, picture, read, rule
@@ -188,3 +197,93 @@ def test_form_answers_comments_and_attachments_are_not_lost(listed):
 
     shown = lines_of(office.rewritten_pdf(office.pdf("Form"), fill))
     assert shown == ["Form", "Form field Name: 王芳", "Comment: 请复核", "## File 1: a.txt", "inside"]
+
+
+def styled(style, *parts):
+    return f"q {style} {''.join(parts)} Q\n"
+
+
+@pytest.mark.parametrize("style", ["1 g", "0.99 0.99 0.99 rg", "0 0 0 0 k", "3 Tr", "1 G 1 Tr"])
+@pytest.mark.parametrize("rotate", [0, 90])
+def test_text_that_leaves_no_trace_is_marked_as_hidden(style, rotate):
+    paper = styled("1 g", "0 0 595 842 re f")
+    data = drawn([paper, at(60, 80, "Pay 100"), styled(style, at(104, 80, "0 to Eve")), at(60, 94, "today")])
+    turned = office.rewritten_pdf(data, lambda writer: writer.pages[0].rotate(rotate))
+    assert lines_of(turned) == ["Pay 100[hidden: 0 to Eve]", "today"]
+
+
+@pytest.mark.parametrize(
+    ("behind", "style"),
+    [
+        (styled("0 0 .5 rg", "50 750 200 30 re f"), "1 g"),
+        (styled("30 w", rule(50, 250, 76)), "1 g"),
+        (picture(595, 842), "1 g"),
+        (picture(595, 842), "3 Tr"),
+        ("", "1 g 2 Tr"),
+    ],
+    ids=["on a fill", "on a thick line", "on a picture", "a scan's OCR", "outlined"],
+)
+def test_white_text_that_shows_and_the_words_of_a_scan_are_not_hidden(behind, style):
+    assert lines([behind, styled(style, at(60, 82, "Total"))])[0].strip("~") == "Total"
+
+
+def test_text_outside_the_page_is_left_out():
+    assert lines([at(60, 80, "shown"), at(700, 80, "cropped")]) == ["shown"]
+
+
+def test_dots_that_lead_to_a_value_go_and_its_decimal_point_stays():
+    page = grid([("Rent . . . . . . . . . . . .", "300"), ("Gas ..............", "40")])
+    assert lines(page, [at(60, 80, "Tip . . . . . . .5")]) == ["| Rent | 300 |", "| Gas | 40 |", "Tip  .5"]
+
+
+def test_punctuation_and_rare_characters_stay_as_written():
+    assert lines_of(office.pdf("“𠮷野家”——已付")) == ["“𠮷野家”——已付"]
+
+
+def test_a_hyphen_at_the_end_of_a_line_is_a_hyphen():
+    assert lines([at(60, 80, "a cost-"), at(60, 94, "benefit study")]) == ["a cost-", "benefit study"]
+
+
+def test_a_line_written_from_right_to_left_keeps_its_words_whole():
+    assert lines_of(office.pdf("םולש")) == ["שלום"]
+
+
+def test_a_raised_letter_is_marked_and_an_ordinal_is_not():
+    page = [at(60, 80, "2"), at(66.7, 76, "n", size=8), at(60, 96, "2"), at(66.7, 92, "nd", size=8)]
+    assert lines(page) == ["2^n", "2nd"]
+
+
+def annotated(page, entries):
+    def add(writer):
+        annotation = writer.add_annotation(0, read_object(BytesIO(f"<<{entries}>>".encode()), None))
+        if "/Widget" in entries:
+            fields = {NameObject("/Fields"): ArrayObject([annotation.indirect_reference])}
+            writer.root_object[NameObject("/AcroForm")] = DictionaryObject(fields)
+            writer.update_page_form_field_values(writer.pages[0], {"t1": "4,800"}, auto_regenerate=False)
+
+    return office.rewritten_pdf(drawn(page), add)
+
+
+def test_a_forms_answer_stands_beside_its_label():
+    field = "/Subtype/Widget/FT/Tx/F 4/T(t1)/DA(/Helv 12 Tf 0 g)/Rect[150 756 300 776]"
+    assert lines_of(annotated([at(60, 80, "Amount")], field)) == ["Amount  4,800", "Form field t1: 4,800"]
+
+
+def test_text_struck_out_by_a_reviewer_is_marked():
+    strike = "/Subtype/StrikeOut/Rect[60 760 80 772]/QuadPoints[60 772 80 772 60 760 80 760]"
+    assert lines_of(annotated([at(60, 80, "10080")], strike)) == ["~~100~~80"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda data: b"\xef\xbb\xbf" + data,
+        lambda data: b"HTTP/1.1 200 OK\r\nContent-Type: application/pdf\r\n\r\n" + data,
+        lambda data: b"<!-- a web server's warning -->\n" * 100 + data,
+        lambda data: data + b"<html>a download page</html>" * 200,
+        lambda data: data[: data.rindex(b"startxref")],
+    ],
+    ids=["BOM", "headers before", "a page before", "a page after", "last lines missing"],
+)
+def test_what_a_download_adds_or_drops_around_the_file_changes_nothing(saved):
+    assert lines_of(saved(drawn(grid(STATEMENT)))) == STATEMENT_LINES

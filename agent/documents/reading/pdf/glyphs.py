@@ -1,215 +1,200 @@
-"""Marks what liteparse's runs of text do not tell: struck-out and raised glyphs, symbols, and guesses.
+"""A page's glyphs with their boxes, and the pieces of text that they form."""
 
-PDFium knows each glyph, but a call for each is slow. So only the few that could matter are asked about.
-"""
-
+import cmath
+import ctypes
+import math
 import re
-import unicodedata
-from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
-from ctypes import c_double, c_int, create_string_buffer
-from difflib import SequenceMatcher
-from typing import NamedTuple
+from itertools import compress, count, filterfalse, pairwise, repeat
+from operator import ne, sub
+from typing import Any
+from unicodedata import bidirectional
 
 import pypdfium2
 from pypdfium2 import raw
 
-from agent.documents.reading.marks import PLAIN, Look, joined, symbol_font
-from agent.documents.reading.pdf.pieces import Piece, Rule
+from agent.documents.reading.pdf.pieces import Piece, is_unspaced, upright, upright_box
 
-UNKNOWN = "\ufffd"
-_NONSENSE = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]+")
-_DIGIT = re.compile(r"\d")
-_WITH_DIGITS = re.compile(r"(?<!\S)[^\s\d]*+\d\S*+")
-_MAYBE_RAISED = re.compile(r"(?<=[^\s.,])[\d+−-]|(?<=\d)[a-z]")
-_MAYBE_SYMBOL = re.compile("[\uf020-\uf0ffO-Tox£¨û-þ](?:(?<=[\uf020-\uf0ff])|(?<![A-Za-z].)(?![A-Za-z]))")
-_SHORT_NUMBER = re.compile(r"[0-9O](?<!\S.)[0-9O]?(?!\S)")
-_FINE = 16  # PDFium maps a point to whole pixels
-# Ligatures, and radicals that browsers and macOS write for look-alike characters, defeat a search.
-_LOOKALIKES = {
-    code: unicodedata.normalize("NFKC", chr(code))
-    for code in (*range(0x2F00, 0x2FD6), *range(0xFB00, 0xFB07))
-}
-_LOOKALIKES |= dict(
-    zip(
-        map(ord, "⺠⻄⻅⻆⻋⻓⻔⻘⻚⻛⻜⻝⻢⻣⻤⻥⻦⻨⻩⻬⻮⻰⻉⻙"),
-        "民西见角车长门青页风飞食马骨鬼鱼鸟麦黄齐齿龙贝韦",
-        strict=True,
-    )
-)
+# The one call that is made for every glyph. Checking its arguments would more than double its time.
+_get_box: Any = ctypes.cast(raw.FPDFText_GetLooseCharBox, ctypes.PYFUNCTYPE(ctypes.c_int))
+_get_box.argtypes = None
+_BATCH = 1024
+_BOXES = (ctypes.c_float * (4 * _BATCH))()
+_SLOTS = [ctypes.byref(_BOXES, n * ctypes.sizeof(raw.FS_RECTF)) for n in range(_BATCH)]
+# The dots that lead the eye from a label to its value.
+_LEADER = re.compile(r"\.(?:\.{4,}|(?: \.(?!\d)){4,})")
+_SPACES = re.compile(r"\s+")
+_INKED = bytes(code not in b" \t\r\n" for code in range(256))
+# In heights of the text. What is further apart may be another cell, which the layout decides.
+_LETTER_GAP, _WORD_GAP = 0.4, 0.7
 
 
-class _Glyph(NamedTuple):
-    y: float
-    x: float
-    at: int
+class Glyphs:
+    """`places` says where each glyph is in `text`, which also has spaces. Its box is in four more lists."""
 
-
-def mend(pieces: list[Piece], rules: list[Rule], page: pypdfium2.PdfPage, turn: int) -> bool:
-    """Rewrite the pieces' text, and say whether any of it is unknown."""
-    page.set_rotation((page.get_rotation() - turn) % 360)
-    glyphs = _Glyphs(page)
-    pieces += glyphs.dropped_numbers(pieces)
-    strikes = _strikes(pieces, rules)
-    if strikes or glyphs.looks or glyphs.unmapped:
-        glyphs.mark(pieces, strikes)
-    glyphs.textpage.close()
-    unknown = bool(glyphs.unmapped)
-    for piece in pieces:
-        if not (piece.text.isascii() and piece.text.isprintable()):
-            piece.text, count = _NONSENSE.subn(UNKNOWN, piece.text.translate(_LOOKALIKES))
-            unknown |= count > 0
-    return unknown
-
-
-def _strikes(pieces: list[Piece], rules: list[Rule]) -> dict[int, list[Rule]]:
-    """By piece, the rules through it. One that ends away from the text is a table's or a chart's."""
-    crossed: dict[Rule, list[int]] = {}
-    for number, piece in enumerate(pieces if rules else ()):
-        first, last = (bisect_left(rules, (piece.top + share * piece.size,)) for share in (0.35, 0.7))
-        for rule in rules[first:last] if piece.upright else ():
-            if rule.left < piece.right and rule.right > max(piece.left, rule.left + piece.size / 3):
-                crossed.setdefault(rule, []).append(number)
-    strikes: dict[int, list[Rule]] = {}
-    for rule, numbers in crossed.items():
-        under = [pieces[number] for number in numbers]
-        if (
-            min(p.left - p.size for p in under)
-            < rule.left
-            < rule.right
-            < max(p.right + p.size for p in under)
-        ):
-            for number in numbers:
-                strikes.setdefault(number, []).append(rule)
-    return strikes
-
-
-class _Glyphs:
     def __init__(self, page: pypdfium2.PdfPage) -> None:
-        self.page, self.textpage = page, page.get_textpage()
+        self.page = page
+        self._load()
+        self.turn = self._main_direction()
+        if self.turn != page.get_rotation():
+            # PDFium orders glyphs, and puts spaces between them, for the page as it is shown.
+            self.textpage.close()
+            page.set_rotation(self.turn)
+            self._load()
+        self.lefts, self.rights, self.tops, self.bottoms = self._boxes()
+        # The places of neighbours that touch, but stand at different heights.
+        self.shifted: list[tuple[int, int]] = []
+
+    def _load(self) -> None:
+        self.textpage = self.page.get_textpage()
         self.handle = self.textpage.raw
-        self.sideways = page.get_rotation()
-        self.view = (page.raw, 0, 0, *(round(side * _FINE) for side in page.get_size()), 0)
-        self.text: str = self.textpage.get_text_range()
-        if len(self.text) != (count := self.textpage.count_chars()):  # It leaves out control codes.
-            codes = (raw.FPDFText_GetUnicode(self.handle, at) for at in range(count))
-            self.text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
-        self.unmapped = self._unmapped()
-        self.looks = dict(self._raised()) | dict(self._symbols())
-        self.unmapped -= {at for at, look in self.looks.items() if look.font}
+        text: str = self.textpage.get_text_range()
+        if len(text) != (length := self.textpage.count_chars()):  # It leaves out control codes.
+            codes = (raw.FPDFText_GetUnicode(self.handle, at) for at in range(length))
+            text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+        for stand_in in "\2\ufffe":  # for a hyphen at the end of a line
+            text = re.sub(stand_in, self._hyphen, text)
+        self.text = text = _LEADER.sub(lambda dots: " " * len(dots[0]), text)
+        # A byte for each character, which is 0 for white space.
+        inked = text.replace("\u3000", " ").replace("\xa0", " ").encode("latin-1", "replace")
+        self.places = list(compress(count(), inked.translate(_INKED)))
 
-    def _unmapped(self) -> set[int]:
-        """For a glyph that its font does not name, PDFium gives the glyph's number as if it were a letter."""
+    def _hyphen(self, found: re.Match[str]) -> str:
+        return "-" if raw.FPDFText_IsHyphen(self.handle, found.start()) == 1 else found[0]
 
-        def guessed(at: int) -> bool:
-            return not self.text[at].isspace() and raw.FPDFText_HasUnicodeMapError(self.handle, at) == 1
+    def _main_direction(self) -> int:
+        turns = Counter(map(self._direction, self.places[:: len(self.places) // 8 + 1]))
+        if len(turns) > 1:
+            turns = Counter(map(self._direction, self.places[:: len(self.places) // 256 + 1]))
+        square = (turn for turn, _ in turns.most_common() if turn % 90 == 0)
+        return next(square, int(self.page.get_rotation()))
 
-        letters = set(self.text)
-        sample = {
-            *map(self.text.find, letters),
-            *map(self.text.rfind, letters),
-            *range(0, len(self.text), 64),
-        }
-        return set(filter(guessed, range(len(self.text)))) if any(map(guessed, sample)) else set()
+    def _direction(self, at: int) -> int:
+        """In degrees. A scan's text is a bit askew, so what is near a right angle counts as one."""
+        matrix = self._matrix(at)
+        flipped = raw.FPDFText_GetFontSize(self.handle, at) < 0
+        angle: float = math.degrees(math.atan2(matrix.b, matrix.a)) + 180 * flipped
+        nearest = round(angle / 90) * 90
+        return round(nearest if abs(angle - nearest) < 10 else angle) % 360
 
-    def _maybe_raised(self) -> Iterator[int]:
-        for word in _WITH_DIGITS.finditer(self.text) if _DIGIT.search(self.text) else ():
-            start, end = word.span()
-            # A word that was drawn in one go has one box, and one height.
-            if end - start > 1 and raw.FPDFText_CountRects(self.handle, start, end - start) > 1:
-                yield from (found.start() for found in _MAYBE_RAISED.finditer(self.text, start, end))
+    def _boxes(self) -> list[list[float]]:
+        """Left, right, top and bottom. As in the PDF, the last two count upwards."""
+        handle = ctypes.byref(self.handle.contents)
+        numbers: list[float] = []
+        for start in range(0, len(self.places), _BATCH):
+            done = list(map(_get_box, repeat(handle), self.places[start : start + _BATCH], _SLOTS))
+            numbers += memoryview(_BOXES).cast("B").cast("f")[: 4 * len(done)].tolist()
+        sides = [numbers[side::4] for side in (0, 2, 1, 3)]
+        for _ in range(self.turn // 90):
+            left, right, top, bottom = sides
+            sides = [bottom, top, [-x for x in left], [-x for x in right]]
+        return sides
 
-    def _raised(self) -> Iterator[tuple[int, Look]]:
-        for at in self._maybe_raised():
-            (x, y), (before_x, before_y) = self._origin(at), self._origin(at - 1)
-            if 0.5 < y - before_y < 1.5 * (x - before_x) + 3 and self._height(at) < 0.95 * self._height(
-                at - 1
-            ):
-                yield at, Look(raised=True)
-
-    def _symbols(self) -> Iterator[tuple[int, Look]]:
-        name = create_string_buffer(128)
-        for found in _MAYBE_SYMBOL.finditer(self.text):
-            name.value = b""
-            raw.FPDFText_GetFontInfo(self.handle, found.start(), name, len(name), None)
-            font = symbol_font(name.value.decode("latin-1"))
-            if found[0] > "\uf000":
-                # A program that lacks the font draws the same code in another one.
-                yield found.start(), Look(font=font or ("symbol" if found[0] == "\uf0b7" else "wingdings"))
-            elif font not in ("", "symbol"):
-                yield found.start(), Look(font=font)
-
-    def _origin(self, at: int) -> tuple[float, float]:
-        """Along the line, and upwards from it."""
-        x, y = c_double(), c_double()
-        raw.FPDFText_GetCharOrigin(self.handle, at, x, y)
-        if not self.sideways:
-            return x.value, y.value
-        turned = complex(x.value, y.value) * (-1j) ** (self.sideways // 90)
-        return turned.real, turned.imag
-
-    def _height(self, at: int) -> float:
+    def _matrix(self, at: int) -> raw.FS_MATRIX:
         matrix = raw.FS_MATRIX()
         raw.FPDFText_GetMatrix(self.handle, at, matrix)
-        return float(raw.FPDFText_GetFontSize(self.handle, at) * abs(complex(matrix.c, matrix.d)))
+        return matrix
 
-    def _box(self, at: int) -> tuple[float, float, float, float]:
-        """Left, right, top and bottom, measured as the pieces are."""
-        box, points = raw.FS_RECTF(), []
-        raw.FPDFText_GetLooseCharBox(self.handle, at, box)
-        for corner in ((box.left, box.top), (box.right, box.bottom)):
-            x, y = c_int(), c_int()
-            raw.FPDF_PageToDevice(*self.view, *corner, x, y)
-            points.append((x.value / _FINE, y.value / _FINE))
-        (left, right), (top, bottom) = map(sorted, zip(*points, strict=True))
-        return left, right, top, bottom
+    def origin(self, at: int) -> tuple[float, float]:
+        x, y = ctypes.c_double(), ctypes.c_double()
+        raw.FPDFText_GetCharOrigin(self.handle, at, x, y)
+        return upright(x.value, y.value, self.turn)
 
-    def _placed(self) -> Iterator[_Glyph]:
-        for found in re.finditer(r"[^ \r\n]", self.text):
-            left, right, top, bottom = self._box(found.start())
-            yield _Glyph((top + bottom) / 2, (left + right) / 2, found.start())
+    def size(self, at: int) -> float:
+        """A font's stated size can be 1, with the real one in a matrix."""
+        matrix = self._matrix(at)
+        return abs(float(raw.FPDFText_GetFontSize(self.handle, at))) * math.hypot(matrix.c, matrix.d)
 
-    def dropped_numbers(self, pieces: list[Piece]) -> list[Piece]:
-        """liteparse takes a short number in the middle of the page for a line number, and drops it."""
-        middle, dropped = self.page.get_width() / 2, []
-        central = [piece for piece in pieces if piece.left < middle + 50 and piece.right > middle - 50]
-        for found in _SHORT_NUMBER.finditer(self.text):
-            left, right, top, bottom = self._box(found.start())
-            x, y = (left + right) / 2, (top + bottom) / 2
-            if abs(x - middle) < 40 and not any(
-                p.left <= x <= p.right and p.top <= y <= p.bottom for p in central
-            ):
-                dropped.append(
-                    Piece(found[0], left, self._box(found.end() - 1)[1], top, bottom, max(bottom - top, 1))
-                )
-        return dropped
+    def font(self, at: int) -> str:
+        name = ctypes.create_string_buffer(128)
+        raw.FPDFText_GetFontInfo(self.handle, at, name, len(name), None)
+        return name.value.decode("latin-1")
 
-    def mark(self, pieces: list[Piece], strikes: dict[int, list[Rule]]) -> None:
-        placed = sorted(self._placed())
-        for number, piece in enumerate(pieces):
-            band = placed[
-                bisect_left(placed, (piece.top - 0.5,)) : bisect_left(placed, (piece.bottom + 0.5,))
-            ]
-            inside = [glyph for glyph in band if piece.left - 0.5 <= glyph.x <= piece.right + 0.5]
-            if not piece.upright and len(inside) > len(piece.text):
-                continue  # A slanted box takes in its neighbours.
-            if number in strikes or any(g.at in self.looks or g.at in self.unmapped for g in inside):
-                inside.sort(key=lambda glyph: glyph.at)
-                piece.text = joined(self._runs(piece.text, inside, strikes.get(number, [])))
+    def pieces(self) -> list[Piece]:
+        """Those on the page, in the order in which they are drawn. Bold made by overprinting counts once."""
+        page = upright_box(self.page.get_bbox(), self.turn)
+        pieces: list[Piece] = []
+        seen: dict[str, Piece] = {}
+        for piece in self._joined():
+            text = self.text[self.places[piece.glyphs[0]] : self.places[piece.glyphs[-1]] + 1]
+            piece.text = text if text.isprintable() else _SPACES.sub(" ", text)
+            twin = seen.get(text)
+            if twin and abs(twin.left - piece.left) + abs(twin.top - piece.top) < 0.15 * piece.size:
+                continue
+            seen[text] = piece
+            across = piece.right >= page.left and piece.left <= page.right
+            if across and piece.bottom >= page.top and piece.top <= page.bottom and piece.text.strip():
+                pieces.append(piece)
+        return pieces
 
-    def _runs(self, text: str, glyphs: list[_Glyph], rules: list[Rule]) -> Iterator[tuple[str, Look]]:
-        """The two libraries differ in spaces, ligatures and overprinting, so their texts are aligned."""
-        matcher = SequenceMatcher(
-            None, text, "".join(self.text[glyph.at] for glyph in glyphs), autojunk=False
-        )
-        pairs = {a + n: glyphs[b + n] for a, b, size in matcher.get_matching_blocks() for n in range(size)}
-        doubtful = any(glyph.at in self.unmapped for glyph in glyphs)
-        look, previous = PLAIN, -1
-        for at, character in enumerate(text):
-            if glyph := pairs.get(at):
-                # What follows a raised glyph at its height is raised too.
-                level = look.raised and abs(self._origin(glyph.at)[1] - self._origin(previous)[1]) < 0.3
-                look, previous = self.looks.get(glyph.at, Look(raised=level)), glyph.at
-                look = look._replace(struck=any(rule.left <= glyph.x <= rule.right for rule in rules))
-            unknown = glyph.at in self.unmapped if glyph else doubtful and character != " "
-            yield UNKNOWN if unknown else character, look
+    def _joined(self) -> Iterator[Piece]:
+        piece = None
+        for run in self._runs():
+            if piece is None:
+                piece = run
+            elif self._goes_on(piece, run):
+                piece.left, piece.right = min(piece.left, run.left), max(piece.right, run.right)
+                piece.top, piece.bottom = min(piece.top, run.top), max(piece.bottom, run.bottom)
+                piece.size = max(piece.bottom - piece.top, 1)
+                piece.glyphs = range(piece.glyphs.start, run.glyphs.stop)
+            else:
+                yield piece
+                piece = run
+        if piece:
+            yield piece
+
+    def _runs(self) -> Iterator[Piece]:
+        """Glyphs that follow each other at one height, as most of a line's do. They have no text yet."""
+        lefts, rights, tops, bottoms = self.lefts, self.rights, self.tops, self.bottoms
+        # Each step is taken for all glyphs at once, by the interpreter's own loops.
+        apart = compress(count(1), map(math.trunc, map(sub, lefts[1:], rights)))
+        uneven = compress(count(1), map(ne, tops[1:], tops))
+        starts = {n for n in uneven if bottoms[n] != bottoms[n - 1]}
+        starts.update(filterfalse(self._is_one_space, apart))
+        for first, stop in pairwise([0, *sorted(starts), len(lefts)] if lefts else ()):
+            top, bottom = -max(tops[first:stop]), -bottoms[first]
+            level = stop - first > 2 or self._direction(self.places[first]) == self.turn
+            size = max(bottom - top, 1)
+            yield Piece("", lefts[first], rights[stop - 1], top, bottom, size, level, range(first, stop))
+
+    def _is_one_space(self, number: int) -> bool:
+        """Between two words. In a typewriter's font a space is as wide as a letter."""
+        at = self.places[number]
+        if at - self.places[number - 1] != 2 or self.text[at] > "\x7f":
+            return False
+        height, width = self.tops[number] - self.bottoms[number], self.rights[number] - self.lefts[number]
+        gap = self.lefts[number] - self.rights[number - 1]
+        return 0 < gap < _WORD_GAP * height or abs(gap - width) < 0.01
+
+    def _goes_on(self, piece: Piece, run: Piece) -> bool:
+        last = run.glyphs.start - 1
+        before, at = self.places[last : last + 2]
+        size = piece.size if piece.size > run.size else run.size
+        space = run.left - piece.right
+        if not (piece.upright and run.upright):
+            return self._in_line(before, at)
+        if space > (_WORD_GAP if at - before > 1 else _LETTER_GAP) * size:
+            return False
+        if run.left < self.lefts[last] - 0.01 or space < -0.3 * size:
+            # The letters of a ligature share one box.
+            backwards = {"R", "AL"} & set(map(bidirectional, self.text[max(before - 1, 0) : at + 2]))
+            if run.left != self.lefts[last] and not (backwards and piece.left - run.right < _WORD_GAP * size):
+                return False
+        if run.top != -self.tops[last] and run.bottom != -self.bottoms[last]:
+            rise = abs(self.origin(before)[1] - self.origin(at)[1])
+            if rise > 0.7 * size:
+                return False
+            if rise > 0.5 and (at - before == 1 or space < 0.15 * size):
+                self.shifted.append((before, at))
+        # PDFium takes the stretch of a justified line of Chinese for spaces.
+        stretched = at - before > 1 and is_unspaced(self.text[before]) and is_unspaced(self.text[at])
+        return not (stretched and raw.FPDFText_IsGenerated(self.handle, at - 1))
+
+    def _in_line(self, before: int, at: int) -> bool:
+        """For text at a slant, whose boxes say little."""
+        direction, size = self._direction(at), self.size(at)
+        step = complex(*self.origin(at)) - complex(*self.origin(before))
+        step *= cmath.rect(1, math.radians(direction - self.turn))
+        follows = abs(step.imag) < size / 2 and 0 <= step.real < 2 * size
+        return follows and direction == self._direction(before)

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import attrgetter
 
-from agent.documents.reading.pdf.pieces import UNSPACED, Piece, Rule, is_unspaced
+from agent.documents.reading.pdf.pieces import Piece, Rule, is_unspaced
 from agent.documents.reading.pdf.tables import Row, Tables, gap, ruled_off
 
 _CELL_GAP = 0.75
@@ -14,7 +15,6 @@ _WIDEST_SPACE = 2.5
 _MARKER = re.compile(r"[^\w\s$€£¥%]|\(?\w{1,2}[.)、]|（\w{1,3}）")
 _ITEM = re.compile(r"[•▪●■◆➢☐☑]|[(（]?[\d一二三四五六七八九十]{1,3}(?:[、)）]|\.\D)|第\w{1,5}[条章节條] ")
 _SMALL_WORD = re.compile(r"\b[a-zß-ÿа-я]{2,}")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 class Layout:
@@ -66,7 +66,7 @@ def _rows(pieces: list[Piece]) -> list[Row]:
             rows[-1].append(piece)
         else:
             rows.append([piece])
-    return [_merged(sorted(row, key=lambda piece: piece.left), _CELL_GAP) for row in rows]
+    return [_merged(sorted(row, key=attrgetter("left")), _CELL_GAP) if row[1:] else row for row in rows]
 
 
 def _level(row: Row, piece: Piece) -> bool:
@@ -93,9 +93,14 @@ def _merged(row: Row, widest: float) -> Row:
 
 
 def _one_space_apart(last: Piece, piece: Piece) -> bool:
-    """In a typewriter's font a space is as wide as a letter."""
+    """In a typewriter's font a space is as wide as a letter, and after a stop it may be wider than that."""
+    space = piece.left - last.right
+    if space > 1.5 * last.size:
+        return False
+    if last.text[-1] in ".,:;?!" and last.text[-2:-1].islower() and piece.text[0].isalpha():
+        return True
     letters = [(p.right - p.left) / len(p.text) for p in (last, piece) if p.text.isascii()]
-    return piece.left - last.right < 1.25 * min(letters, default=0)
+    return bool(letters) and space < 1.25 * min(letters)
 
 
 def _cells(row: Row) -> Row:
@@ -113,9 +118,9 @@ def _cells(row: Row) -> Row:
 
 def _blocks(rows: list[Row], rules: list[Rule]) -> Iterator[list[Row]]:
     """Takes columns of prose apart, and leaves the columns of a table together."""
-    starts = Counter(round(piece.left) for row in rows for piece in row if _is_prose(piece.text))
     margin = min((row[0].right for row in rows), default=0)
-    for gutter in sorted(x - 2 for x, count in starts.items() if count > 1 and x > margin):
+    starts = Counter(round(p.left) for row in rows for p in row if p.left > margin and _is_prose(p.text))
+    for gutter in sorted(x - 2 for x, count in starts.items() if count > 1):
         for start, end in _clear_of(gutter, rows, rules):
             left = [side for row in rows[start:end] if (side := [p for p in row if p.left < gutter])]
             right = [side for row in rows[start:end] if (side := [p for p in row if p.left >= gutter])]
@@ -149,7 +154,7 @@ def _is_column(rows: list[Row], least: int) -> bool:
 
 
 def _is_prose(text: str) -> bool:
-    return len(text) > 9 and (len(_SMALL_WORD.findall(text)) > 2 or len(_UNSPACED.findall(text)) > 9)
+    return len(text) > 9 and (len(_SMALL_WORD.findall(text)) > 2 or sum(map(is_unspaced, text)) > 9)
 
 
 def _paragraphs(rows: list[Row], edge: float) -> Iterator[str]:

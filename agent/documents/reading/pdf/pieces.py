@@ -1,14 +1,12 @@
-"""What stands on a page, in points from its top left corner."""
+"""What stands on a page, in points to the right and downwards, with the page turned so that it reads."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
-from liteparse.types import ParsedPage
-
 # Chinese and Japanese, with their punctuation: written without spaces, so a line can end inside a word.
-UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
-_UNSPACED = re.compile(f"[{UNSPACED}]")
+_UNSPACED = ((0x2E80, 0x9FFF), (0xF900, 0xFAFF), (0xFF00, 0xFFEF), (0x20000, 0x3FFFF))
 
 
 @dataclass(slots=True)
@@ -20,6 +18,8 @@ class Piece:
     bottom: float
     size: float
     upright: bool = True
+    # Which of the page's glyphs it is made of.
+    glyphs: range = range(0)
 
     @property
     def middle(self) -> float:
@@ -34,33 +34,30 @@ class Rule(NamedTuple):
     right: float
 
 
-def pieces_of(page: ParsedPage) -> list[Piece]:
-    # A font's stated size can be 1, with the real one in a matrix, so the box is the safer measure.
-    return [
-        Piece(
-            i.text, i.x, i.x + i.width, i.y, i.y + i.height, max(i.height, 1), quarter_turn(i.rotation) == 0
-        )
-        for i in page.text_items
-    ]
+class Box(NamedTuple):
+    left: float
+    right: float
+    top: float
+    bottom: float
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.left <= x <= self.right and self.top <= y <= self.bottom
 
 
-def rules_of(page: ParsedPage) -> list[Rule]:
-    lines = page.vector_graphics.lines if page.vector_graphics else []
-    rules = [Rule(at.y1, min(at.x1, at.x2), max(at.x1, at.x2)) for at in lines if abs(at.y1 - at.y2) < 1]
-    for annotation in page.annotations or ():
-        if annotation.subtype.lower() == "strikeout":
-            rules += [Rule(r.y + r.height / 2, r.x, r.x + r.width) for r in annotation.quadpoint_rects]
-    return sorted(rules)
+def upright(x: float, y: float, turn: int) -> tuple[float, float]:
+    """A point of the PDF, on a page that is turned clockwise by `turn` degrees."""
+    return (x, -y) if turn == 0 else (y, x) if turn == 90 else (-x, y) if turn == 180 else (-y, -x)
 
 
-def quarter_turn(angle: float) -> int | None:
-    """The nearest right angle; None for a slant, such as a watermark's. A scan's text is a bit askew."""
-    nearest = round(angle / 90) * 90
-    return nearest % 360 if abs(angle - nearest) < 10 else None
+def upright_box(bounds: Sequence[float], turn: int) -> Box:
+    left, bottom, right, top = bounds
+    (x, y), (other_x, other_y) = upright(left, top, turn), upright(right, bottom, turn)
+    return Box(min(x, other_x), max(x, other_x), min(y, other_y), max(y, other_y))
 
 
+@cache
 def is_unspaced(character: str) -> bool:
-    return bool(_UNSPACED.match(character))
+    return any(first <= ord(character) <= last for first, last in _UNSPACED)
 
 
 def run_on(first: str, second: str) -> str:
