@@ -21,6 +21,7 @@ _JOINERS = "\u200c\u200d"  # unseen, but part of emoji and of some scripts
 _TEXT_FIELDS = ("name", "description")
 _FIELDS = (*_TEXT_FIELDS, "license", "compatibility", "metadata", "allowed-tools")
 _HEADER_CHARS = 64_000
+_BRACKETS = 200
 
 
 class SkillError(ValueError):
@@ -129,6 +130,9 @@ def _read_fields(header: list[str], slips: list[str]) -> dict[str, object]:
 
 
 def _load_yaml(source: str) -> dict[str, object]:
+    # YAML's scanner walks all open brackets at each token, so deep nesting takes it minutes.
+    if source.count("[") + source.count("{") > _BRACKETS:
+        raise SkillError(f"the front matter opens more than {_BRACKETS} brackets; write lists line by line")
     try:
         # BaseLoader builds only strings, lists and dicts, so `name: no` and `name: 2025` stay text.
         parsed = yaml.load(source, yaml.BaseLoader)

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from agent.skillset import Skill, SkillSet, load_skills
+from agent.skillset.manifest import parse_manifest
 
 WORDS = "把本周进展整理成周报"
 CLEAN = f"---\nname: report\ndescription: {WORDS}\n---\n按完成、进行中、风险三节整理。\n"
@@ -115,6 +116,12 @@ def test_what_cannot_load_is_reported_and_harms_no_other_skill(tmp_path, path, c
     assert found.skills == (REPORT,)
     assert [problem.path for problem in found.problems] == [reported]
     assert cause in found.problems[0].reason
+
+
+def test_front_matter_that_would_stall_yaml_is_read_as_typed():
+    nested = f"metadata: [{'[[[[[a]]]]], ' * 41}]"
+    manifest = parse_manifest(f"---\nname: x\ndescription: Plans\n{nested}\n---\nText\n".encode())
+    assert manifest.description == "Plans" and "more than 200 brackets" in manifest.slips[0]
 
 
 def test_a_collection_loads_as_it_is_published(tmp_path):
