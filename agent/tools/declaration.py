@@ -17,6 +17,9 @@ from agent.vfs.workers import off_loop
 
 Arguments = Mapping[str, Any]
 
+# By `Tool.make`. Working them out from the signatures would be half the time of building an agent.
+_SCHEMAS: dict[object, Any] = {}
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -104,9 +107,16 @@ class Tool:
         async def coroutine(*args: Any, **kwargs: Any) -> Any:
             return await off_loop(function, *args, **kwargs)
 
-        return StructuredTool.from_function(
-            function, coroutine, self.name, self.description, handle_tool_error=True
+        tool = StructuredTool.from_function(
+            function,
+            coroutine,
+            self.name,
+            self.description,
+            args_schema=_SCHEMAS.get(self.make),
+            handle_tool_error=True,
         )
+        _SCHEMAS[self.make] = tool.args_schema
+        return tool
 
     def replaced(self) -> "Tool":
         """What still holds for a developer's tool of this name, whose arguments may be any."""

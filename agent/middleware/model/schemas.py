@@ -1,8 +1,10 @@
 """Gives the model short tool schemas, each worked out once instead of at every call."""
 
 from collections.abc import Mapping
+from threading import Lock
 from typing import Any
 
+from cachetools import LRUCache, cached
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
@@ -14,7 +16,6 @@ class Schemas(AroundModel):
     def __init__(self, descriptions: Mapping[str, str], declared: Mapping[str, Tool]) -> None:
         self._descriptions = descriptions
         self._declared = declared
-        self._schemas: dict[tuple[str, str], dict[str, Any]] = {}
 
     async def around(self, request: Request, calls: Calls) -> Outcome:
         tools = [self._schema(tool) if isinstance(tool, BaseTool) else tool for tool in request.tools]
@@ -25,15 +26,16 @@ class Schemas(AroundModel):
         declared = self._declared.get(tool.name)
         if declared is None or not declared.ours:
             return tool.model_copy(update={"description": description}) if description else tool
-        # A run's `without` can shorten a description.
-        key = (tool.name, tool.description)
-        if key not in self._schemas:
-            schema = convert_to_openai_tool(tool)
-            # The one that delegates has had the subagents filled into its description.
-            ours = tool.description if declared.delegates else declared.description
-            schema["function"]["description"] = description or ours
-            # The tool's description covers its arguments.
-            for argument in schema["function"]["parameters"]["properties"].values():
-                argument.pop("description", None)
-            self._schemas[key] = schema
-        return self._schemas[key]
+        # The one that delegates has had the subagents filled into its description.
+        ours = tool.description if declared.delegates else declared.description
+        function = {"name": tool.name, "description": description or ours, "parameters": _parameters(tool)}
+        return {"type": "function", "function": function}
+
+
+@cached(LRUCache(100), key=lambda tool: tool.args_schema, lock=Lock())
+def _parameters(tool: BaseTool) -> dict[str, Any]:
+    parameters: dict[str, Any] = convert_to_openai_tool(tool)["function"]["parameters"]
+    # The tool's description covers its arguments.
+    for argument in parameters["properties"].values():
+        argument.pop("description", None)
+    return parameters

@@ -1,5 +1,6 @@
 """`deepshelf serve` on one machine: LangGraph's local server, with its data in SQLite."""
 
+import gc
 import logging
 import os
 import shutil
@@ -41,6 +42,9 @@ def run_embedded(
         address.check_free()
         _check_databases(settings.data_dir)
         _prepare(address, settings)
+        # Starting makes many objects and little garbage; collecting it would add a quarter to the wait.
+        gc.disable()
+        when_listening(address, gc.enable)
         when_listening(address, on_ready)
         run_server(
             address.host,
