@@ -8,7 +8,7 @@ export LANGGRAPH_CLI_NO_ANALYTICS ?= 1
 export LANGGRAPH_NO_VERSION_CHECK ?= true
 
 # Three workers for two cores, since tests wait on servers. In order of name, the files that wait most start first.
-PARALLEL := -n 3 --dist loadfile --no-loadscope-reorder
+PARALLEL := -n 3 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: run dev test test-all test-live lint bench soak cluster-env
 

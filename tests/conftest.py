@@ -13,11 +13,19 @@ sys.dont_write_bytecode = False
 
 # Imports and graph builds make many objects and little garbage.
 gc.set_threshold(50_000)
+gc.disable()
 
 SLOW_FIXTURES = {"browser", "database", "office", "team_cluster"}
+SHARED_SERVERS = ("team_cluster", "team_dev", "team_serve", "team_on_disk", "solo")
 
 pytest.register_assert_rewrite("tests.support")
-pytest_plugins = ["tests.support.assistant", "tests.support.shared_servers", "tests.support.stores"]
+
+
+def pytest_configure(config):
+    # The process that only starts workers needs no fixtures, and they would all wait for its imports.
+    if not config.getoption("numprocesses"):
+        for name in ("assistant", "shared_servers", "stores"):
+            config.pluginmanager.import_plugin(f"tests.support.{name}")
 
 
 @pytest.fixture(autouse=True)
@@ -46,15 +54,26 @@ def few_certificates(request, monkeypatch, one_certificate):
 def pytest_collection_finish():
     # The imported libraries live to the end, so the collector need not walk them again and again.
     gc.freeze()
+    gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """`make test` needs nothing but Python."""
+    """`make test` needs nothing but Python. A shared server's tests go to one worker, so it starts once."""
     for item in items:
         case = item.name.partition("[")[2]
         if SLOW_FIXTURES.intersection(item.fixturenames) or re.search(r"\bpostgres\b|PostgreSQL", case):
             item.add_marker(pytest.mark.slow)
+        item.add_marker(pytest.mark.xdist_group(_shared_server(item) or str(item.path)))
+
+
+def _shared_server(item):
+    chosen = item.callspec.params if hasattr(item, "callspec") else {}
+    used = {
+        *item.fixturenames,
+        *(f"team_{chosen[name]}" for name in ("team", "any_server") if name in chosen),
+    }
+    return next((name for name in SHARED_SERVERS if name in used), None)
 
 
 @pytest.hookimpl(wrapper=True)
