@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from agent.vfs import paths
 from agent.vfs.actor import acting
@@ -55,19 +55,21 @@ def latest(tree: Tree, volumes: Iterable[StoredFiles], thread_id: str | None, li
 
 
 def undo(tree: Tree, volumes: Mapping[str, StoredFiles], change: str) -> Change:
-    made, kept = _entries(volumes.values() if change.replace("-", "").isalnum() else (), change)
+    made, kept = _entries(volumes.values(), change)
     if not made:
         raise NotFoundError(f"The change {change[:80]!r}", "was not found. It may have left the history.")
     # What each path had before the change, and after it.
     steps = {
         path: (own[0].base, own[-1].version) for path, own in made.items() if own[0].base != own[-1].version
     }
-    for path in steps:
+    drafts = _drafts(tree, made)
+    for path in (*steps, *drafts):
         tree.to_change(path, "write")
     interleaved = {path for path, own in made.items() if any(a.version != b.base for a, b in pairwise(own))}
     later = [
         path for path, (_, after) in steps.items() if path in interleaved or _version(tree, path) != after
     ]
+    later += [path for path in drafts if tree.walk(path)]
     if later := later + _new_in_the_way(tree, steps):
         raise InTheWayError(
             sorted(later), "changed again since then, so nothing was undone. Undo that first."
@@ -78,14 +80,38 @@ def undo(tree: Tree, volumes: Mapping[str, StoredFiles], change: str) -> Change:
         )
     actor = replace(tree.scope.actor, change=new_token(), undoes=change)
     with acting(actor):
+        for path, version in drafts.items():
+            _bring_back(tree, path, kept[version], None)
         _revert(tree, steps, _moves(made, steps), kept)
-    return Change(
-        actor.change or "", now(), tree.scope.author, tree.scope.thread_id, sorted(steps), undoes=change
-    )
+    touched = sorted([*steps, *drafts])
+    return Change(actor.change or "", now(), tree.scope.author, tree.scope.thread_id, touched, undoes=change)
+
+
+def thread_with_drafts(volumes: Iterable[StoredFiles], change: str) -> str | None:
+    """The thread that this change moved files out of. Undone there, it puts them back."""
+    entries = (entry for volume in volumes for entry in _tagged(volume, change))
+    return next((entry.thread_id for entry in entries if entry.moved_from), None)
 
 
 Steps = Mapping[str, tuple[str | None, str | None]]
 Kept = dict[str, tuple[StoredFiles, LogEntry]]
+
+
+def _tagged(volume: StoredFiles, change: str) -> list[LogEntry]:
+    return volume.revisions.tagged(change=change) if change.replace("-", "").isalnum() else []
+
+
+def _drafts(tree: Tree, made: Mapping[str, list[LogEntry]]) -> dict[str, str]:
+    """The version of each file that came from a mount with no history, if that is in reach and lacks it."""
+    return {
+        entry.moved_from: entry.version
+        for entry in sorted(chain(*made.values()), key=lambda entry: entry.at, reverse=True)
+        if entry.moved_from
+        and entry.version
+        and (tree.mount_of(entry.moved_from).owner != "thread" or entry.thread_id == tree.scope.thread_id)
+        and tree.mount_of(entry.moved_from).allows(tree.scope.actor.role, "write")
+        and _version(tree, entry.moved_from) != entry.version
+    }
 
 
 def _entries(volumes: Iterable[StoredFiles], change: str) -> tuple[dict[str, list[LogEntry]], Kept]:
@@ -93,7 +119,7 @@ def _entries(volumes: Iterable[StoredFiles], change: str) -> tuple[dict[str, lis
     made: dict[str, dict[object, LogEntry]] = defaultdict(dict)
     kept: Kept = {}
     for volume in volumes:
-        for path in {entry.path for entry in volume.revisions.tagged(change=change)}:
+        for path in {entry.path for entry in _tagged(volume, change)}:
             for entry in volume.revisions.line(path):
                 if entry.version:
                     kept[entry.version] = (volume, entry)
@@ -136,12 +162,17 @@ def _revert(tree: Tree, steps: Steps, moves: Mapping[str, str], kept: Kept) -> N
             tree.remove(path, _is(after))
     for path, (before, after) in rest.items():
         if before:
-            volume, entry = kept[before]
-            file = volume.revisions.file(entry.path, entry.id)
-            tree.mount_of(path).volume.save(path, file, _is(after), "restore")
+            _bring_back(tree, path, kept[before], after)
     for source, destination in moves.items():
         # Not `tree.move`, which may refuse the old name as another format.
         tree.mount_of(source).volume.move({source: destination}, tree.mount_of(destination).volume)
+
+
+def _bring_back(tree: Tree, path: str, old: tuple[StoredFiles, LogEntry], current: str | None) -> None:
+    volume, entry = old
+    tree.mount_of(path).volume.save(
+        path, volume.revisions.file(entry.path, entry.id), _is(current), "restore"
+    )
 
 
 def _is(version: str | None) -> Expect:

@@ -129,3 +129,13 @@ def test_a_move_is_undone_where_moving_back_would_be_refused(fs, names):
         request.move(f"/memories/{old}", f"/memories/{new}")
     fs.undo(request.scope.actor.change)
     assert files(fs) == before
+
+
+def test_a_document_that_was_moved_from_the_workspace_and_on_goes_back_whole(fs):
+    fs.write("/workspace/纪要.docx", "# 纪要\n")
+    data = fs.get("/workspace/纪要.docx")
+    turn = fs.for_user(fs.scope.store, fs.scope.user, thread_id="t1", files=fs.scope.files)
+    turn.move("/workspace/纪要.docx", "/memories/a.docx")
+    turn.move("/memories/a.docx", "/memories/b.docx")
+    fs.undo(fs.changes()[0].id)
+    assert files(fs) == {} and fs.get("/workspace/纪要.docx") == data

@@ -58,6 +58,7 @@ class LogEntry(Authorship):
     batch: str = ""
     page: str = ""  # groups entries by age, for finding the latest changes
     was: str | None = None  # the path that the file had then, if it has moved since
+    moved_from: str | None = None  # its path on a mount with no history, where an undo puts it back
     conflict: str | None = None  # where the text went that could not be merged
     from_format_1: bool = False
 

@@ -107,8 +107,12 @@ class Volume:
             file = self.load(source)
             if file.is_plain and (reason := unstorable(file.text)):
                 raise BadContentError(source, f"was not moved: it has {reason}.")
-            target.save(destination, file, lambda version: version is None)
+            target.receive(destination, file, None if self.has_history else source)
             self.remove(source, {file.version}.__contains__)
+
+    def receive(self, path: str, file: File, moved_from: str | None) -> None:
+        """The arriving half of a move. `moved_from` is given if no history there can bring the file back."""
+        self.save(path, file, lambda version: version is None)
 
     def forget(self, path: str, expect: Expect | None = None) -> None:
         """Deletes, and erases the history too."""

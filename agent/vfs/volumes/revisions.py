@@ -15,7 +15,7 @@ from agent.vfs.storage.transaction import USAGE, Transaction
 from agent.vfs.storage.writing import Storage
 
 _PAGES_LOOKED_BACK = 20
-_COPIED = ("at", "base", "page", "conflict", "from_format_1")
+_COPIED = ("at", "base", "page", "moved_from", "conflict", "from_format_1")
 
 
 class Revisions:
@@ -52,7 +52,9 @@ class Revisions:
     def deleted(self, folder: str) -> dict[str, str]:
         """The files below `folder` that can be restored, and when each was deleted."""
         found = Listing(self._storage().reading()).deleted().items()
-        return {p: r["modified_at"] for p, r in found if paths.within(p, folder) and not r.get("is_moved")}
+        # A history that had to give way holds only the deletion.
+        restorable = ((p, r) for p, r in found if not r.get("is_moved") and r.get("count") != 1)
+        return {path: record["modified_at"] for path, record in restorable if paths.within(path, folder)}
 
     def tagged(self, **equal: str) -> list[LogEntry]:
         """Entries of any file here, and of any branch."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from agent.teams import Team
 from agent.vfs import paths
@@ -105,6 +106,13 @@ class StoredFiles(Volume):
             return file
 
         return self._write(path, made, operation)
+
+    def receive(self, path: str, file: File, moved_from: str | None) -> None:
+        def made(transaction: Transaction) -> File:
+            require(lambda version: version is None, path, _version(transaction, path))
+            return file
+
+        self._write(path, made, "write", moved_from=moved_from)
 
     def restore(self, path: str, number: int, expect: Expect | None = None) -> File:
         def made(transaction: Transaction) -> File:
@@ -211,7 +219,12 @@ class StoredFiles(Volume):
         raise IsFolderError(path) if is_folder else NotFoundError(path)
 
     def _write(
-        self, path: str, made: Callable[[Transaction], File], operation: str, edit: Edit | None = None
+        self,
+        path: str,
+        made: Callable[[Transaction], File],
+        operation: str,
+        edit: Edit | None = None,
+        **given: Any,
     ) -> File:
         storage, entry = self.storage(), None
         with storage.writing() as writer, writer.step(storage.keys_to_write(path), quick=True) as transaction:
@@ -219,7 +232,7 @@ class StoredFiles(Volume):
             file, found = made(transaction), Listing(transaction)
             if found.version(path) != file.version:
                 found.check(path, file.size)
-                entry = history.append(transaction, path, self.authorship(), operation, file, edit)
+                entry = history.append(transaction, path, self.authorship(), operation, file, edit, **given)
         if entry and writer.has_raced and (note := self._outcome(entry)):
             return replace(file, note=note, note_code=ConflictError.code)
         return file

@@ -45,3 +45,29 @@ def test_a_turn_is_undone_in_one_step_unless_a_later_change_is_in_the_way(alice,
     for change in (later, turn):
         alice.post(f"/changes/{change['id']}/undo").raise_for_status()
     assert alice.get(f"/files/memories/{folder}/").json()["code"] == "not_found"
+
+
+def test_undoing_a_move_out_of_the_workspace_puts_the_draft_back(alice, thread, folder):
+    draft, kept, here = "/workspace/a.md", f"/memories/{folder}/a.md", {"thread_id": thread}
+    message = steps(write(draft, "稿"), ("move", {"source": draft, "destination": kept}))
+    alice.post("/chat", json={"context_id": thread, "message": message}).raise_for_status()
+    [turn] = alice.get("/changes", params=here).json()["changes"]
+    alice.put(f"/files{draft}", params=here, content=b"newer").raise_for_status()
+    assert alice.post(f"/changes/{turn['id']}/undo").json()["paths"] == [draft]
+    assert alice.get(f"/files{draft}", params=here).text == "newer"
+    alice.delete(f"/files{draft}", params=here).raise_for_status()
+    assert alice.post(f"/changes/{turn['id']}/undo").json()["paths"] == [kept, draft]
+    assert alice.get(f"/files{draft}", params=here).text == "稿"
+    assert alice.get(f"/files{kept}").status_code == 404
+
+
+def test_a_move_out_of_a_thread_that_is_gone_can_still_be_undone(alice, thread, folder):
+    move, here = (
+        {"source": "/workspace/a.md", "destination": f"/memories/{folder}/a.md"},
+        {"thread_id": thread},
+    )
+    alice.put("/files/workspace/a.md", params=here, content=b"x").raise_for_status()
+    alice.post("/move", params=here, json=move).raise_for_status()
+    [change] = alice.get("/changes", params=here).json()["changes"]
+    alice.delete(f"/threads/{thread}").raise_for_status()
+    assert alice.post(f"/changes/{change['id']}/undo").json()["paths"] == [move["destination"]]

@@ -61,6 +61,14 @@ def test_an_owners_history_is_bounded_and_the_oldest_gives_way(fs, store, monkey
     assert fs.get("/memories/0") == b"kept"
 
 
+def test_a_deleted_file_whose_history_gave_way_is_not_offered_for_restoring(fs, monkeypatch):
+    monkeypatch.setattr(limits, "HISTORY_BYTES", 15_000)
+    for name in ("old", "new"):
+        fs.write(f"/memories/{name}", "x" * 10_000)
+        fs.remove(f"/memories/{name}")
+    assert list(fs.deleted("/memories")) == ["/memories/new"]
+
+
 def test_no_answer_of_the_store_passes_4_mb(monkeypatch):
     sizes = []
     store = Opaque(InMemoryStore(), lambda _, answers: sizes.append(weight(answers)))
