@@ -9,7 +9,7 @@ from agent.text import unix_newlines
 from agent.tools.declaration import Setup, Tool
 from agent.vfs.content import text_of
 from agent.vfs.errors import BadContentError, NotFoundError
-from agent.vfs.seen import Span
+from agent.vfs.read_tracking import Span
 
 
 def _make(setup: Setup) -> Callable[..., Any]:

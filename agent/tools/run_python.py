@@ -1,7 +1,7 @@
 """`run_python`: code whose only outside is the filesystem, as its caller may use it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Literal
@@ -53,6 +53,17 @@ class _Files:
         self._filesystem = filesystem
         self._watch = WATCH.get(Watch())
         self._seen = filesystem.scope.actor.seen
+        # What the code has read, and may thus replace, but the model has not.
+        self._read_by_code: set[str] = set()
+
+    def _note_read(self, path: str, version: str) -> None:
+        if not self._seen.knows(path, version):
+            self._read_by_code.add(path)
+            self._seen.whole[path] = version
+
+    def close(self) -> None:
+        for path in self._read_by_code:
+            self._seen.forget(path)
 
     def _allowed(self, tool: FileTool, path: str) -> str:
         self._watch.check(tool, path := paths.normalise(path))
@@ -61,13 +72,13 @@ class _Files:
     @_as_os_error()
     def text(self, path: str) -> str:
         file = self._filesystem.load(path := self._allowed("read_file", path))
-        self._seen.saw(path, file)
+        self._note_read(path, file.version)
         return content.text_of(path, file)
 
     @_as_os_error()
     def data(self, path: str) -> bytes:
         data = self._filesystem.get(path := self._allowed("read_file", path))
-        self._seen.whole[path] = digest(data)
+        self._note_read(path, digest(data))
         return data
 
     @_as_os_error()
@@ -108,7 +119,8 @@ class _Files:
 
     @_as_os_error()
     def move(self, source: str, destination: str) -> None:
-        self._filesystem.move(self._allowed("move", source), self._allowed("move", destination))
+        moves = self._filesystem.move(self._allowed("move", source), self._allowed("move", destination))
+        self._read_by_code |= {new for old, new in moves.items() if old in self._read_by_code}
         self._watch.changed += [source, destination]
 
 
@@ -118,7 +130,8 @@ def _make(setup: Setup) -> Callable[..., str]:
         from agent import sandbox
 
         zone = profile.run_timezone(setup.filesystem.scope)
-        outcome = sandbox.run(code, _Files(setup.filesystem), folder=WORKSPACE, timezone=zone)
+        with closing(_Files(setup.filesystem)) as files:
+            outcome = sandbox.run(code, files, folder=WORKSPACE, timezone=zone)
         printed = f"Printed before that:\n{outcome.output}" if outcome.error else outcome.output
         parts = [outcome.error, outcome.output and printed, *outcome.notes, *outcome.changes]
         result = "\n".join(filter(None, parts)) or "Done; nothing was printed."

@@ -21,7 +21,8 @@ def pause_if_shared(names: tuple[str, ...], describe: Describe) -> Pause:
         return any(map(filesystem.needs_approval, paths_in(arguments, names)))
 
     def as_if_approved(filesystem: Filesystem, arguments: Arguments) -> str:
-        with acting(Actor(Role.ASSISTANT, filesystem.scope.actor.rules, paths_in(arguments, names))):
+        actor = filesystem.scope.actor
+        with acting(Actor(Role.ASSISTANT, actor.rules, paths_in(arguments, names), seen=actor.seen)):
             return describe(filesystem, arguments)
 
     return Pause(as_if_approved, when, as_if_approved)

@@ -2,11 +2,16 @@
 
 from agent.tools import sharing
 from agent.tools.declaration import Arguments, Tool
+from agent.vfs.file import File
 from agent.vfs.filesystem import Filesystem
 
 
 def _describe(filesystem: Filesystem, arguments: Arguments) -> str:
-    return sharing.change_of(filesystem, arguments["file_path"], lambda _: arguments["content"])
+    def new(current: File | None) -> str:
+        filesystem.check_replacing(arguments["file_path"], current)
+        return str(arguments["content"])
+
+    return sharing.change_of(filesystem, arguments["file_path"], new)
 
 
 TOOL = Tool(

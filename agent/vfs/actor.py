@@ -11,7 +11,7 @@ from deepagents.middleware.filesystem import FilesystemPermission
 from wcmatch import glob
 
 from agent.vfs import paths
-from agent.vfs.seen import Seen
+from agent.vfs.read_tracking import Seen
 
 
 class Role(Flag):

@@ -99,9 +99,7 @@ class Backend(Tree, BackendProtocol):
         """`write`, but it raises. Returns the normalised path."""
 
         def make(current: File | None) -> File:
-            if current and seen.is_strict:
-                content.refuse_document(path, content.readable(path, current))
-            seen.require(path, current)
+            self.check_replacing(path, current)
             return file
 
         (path, mount), seen = self.to_change(path, "write"), self.scope.actor.seen
@@ -112,6 +110,12 @@ class Backend(Tree, BackendProtocol):
         self.change(path, make, "write")
         seen.wrote(path, file.version)
         return path
+
+    def check_replacing(self, path: str, current: File | None) -> None:
+        """Our tools replace neither a user's document nor text that the thread has not seen."""
+        if current and (seen := self.scope.actor.seen).is_strict:
+            content.refuse_document(path, content.readable(path, current))
+            seen.require(path, current)
 
     def edit(self, file_path: str, old_string: str, new_string: str, replace_all: bool = False) -> EditResult:
         def make(current: File | None) -> File:

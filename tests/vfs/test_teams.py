@@ -138,6 +138,18 @@ def test_what_cannot_pause_or_cannot_work_is_refused_with_advice(assistant):
     assert "not in a team folder" in assistant.use("write_file", file_path="/teams/board/x", content="x")
 
 
+def test_no_one_is_asked_to_approve_replacing_a_file_that_was_not_read(assistant, member):
+    member("ann").write(PLAN, "theirs")
+    assert "Read it first" in assistant.use("write_file", file_path=PLAN, content="mine")
+    assistant.use("read_file", file_path=PLAN)
+    assert "+mine" in pause(assistant, "write_file", file_path=PLAN, content="mine")
+
+
+def test_a_teams_file_that_is_in_the_prompt_counts_as_read_from_the_first_call(assistant, member):
+    member("ann").write(rules := "/teams/销售/AGENTS.md", "theirs")
+    assert "+mine" in pause(assistant, "write_file", file_path=rules, content="mine")
+
+
 def test_a_threads_own_files_under_these_names_stay_in_that_thread(assistant, member):
     own = {"/team/a.md": "mine", "/teams/old/b.md": "mine", "/teams/销售/c.md": "mine"}
     assistant.say("hello", files=own)

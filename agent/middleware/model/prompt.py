@@ -67,8 +67,10 @@ class Context(AroundModel):
             messages.append(message)
             if note := sent["notes"].get(message.id or ""):
                 messages.append(HumanMessage(f"<context>\n{note}\n</context>"))
+        # The check before an approval needs to know what this very call shows.
+        told: Any = {**state, "memory_told": sent}
         response = await calls.onward(
-            request.override(system_message=SystemMessage(system), messages=messages)
+            request.override(system_message=SystemMessage(system), messages=messages, state=told)
         )
         return response if sent == before else with_update(response, memory_told=sent)
 

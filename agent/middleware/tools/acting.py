@@ -8,7 +8,7 @@ from deepagents.middleware.filesystem import FilesystemPermission
 from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 
 from agent.vfs.actor import CURRENT, Actor, Role
-from agent.vfs.seen import Seen, Span
+from agent.vfs.read_tracking import Seen, Span
 
 
 def actor_for(

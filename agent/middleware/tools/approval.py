@@ -19,10 +19,12 @@ from langgraph.runtime import Runtime
 from agent.mcp.servers import McpTools
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, Result
 from agent.middleware.tools import delegation
+from agent.middleware.tools.acting import actor_for
 from agent.tools import name_of
 from agent.tools.arguments import Schema
 from agent.tools.calls import EDITS, last_reply
 from agent.tools.declaration import Arguments, Pause, Tool, always, paths_in
+from agent.vfs.actor import acting
 from agent.vfs.errors import FileError
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.workers import off_loop
@@ -79,7 +81,7 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
         response = await calls.onward(request)
         reply = response.result[0]
         assert isinstance(reply, AIMessage)
-        if self._may_pause(reply) and (refused := await calls.blocking(self._refusals, reply, request.tools)):
+        if self._may_pause(reply) and (refused := await calls.blocking(self._refusals, reply, request)):
             reply.response_metadata[_REFUSED] = refused
         return response
 
@@ -125,8 +127,9 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
             return Pause()
         return self._pauses.get(name)
 
-    def _refusals(self, reply: AIMessage, tools: Iterable[Any]) -> dict[str | None, str]:
-        refused, offered = {}, set(map(name_of, tools))
+    def _refusals(self, reply: AIMessage, request: Request) -> dict[str | None, str]:
+        refused, offered = {}, set(map(name_of, request.tools))
+        thread_id = self._filesystem.scope.thread_id
         for call in self._may_pause(reply):
             try:
                 self._validate(call["name"], call["args"])
@@ -137,7 +140,8 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
                     sent = paths_in(arguments, tool.sends)
                     delegation.refuse_unsettled(self._filesystem, sent, reply.tool_calls)
                     if pause.check:
-                        pause.check(self._filesystem, arguments)
+                        with acting(actor_for(request.state, thread_id, (), (), is_strict=tool.ours)):
+                            pause.check(self._filesystem, arguments)
             except (ToolException, FileError) as error:
                 refused[call["id"]] = f"Error: {error}"
         return refused

@@ -18,7 +18,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from agent import limits
 from agent.text import unstorable
 from agent.vfs import paths
-from agent.vfs.archive.zipped import Zipped
+from agent.vfs.archive.zip_files import ZipFiles
 from agent.vfs.errors import BadArchiveError, TooLargeError
 from agent.vfs.file import File, Revision, digest
 from agent.vfs.mount import Mount
@@ -55,9 +55,9 @@ def body_path(version: str) -> str:
 
 class Archive:
     def __init__(self, stream: IO[bytes], mounts: Sequence[Mount]) -> None:
-        self._zipped, self._mounts = Zipped(stream), mounts
+        self._zip, self._mounts = ZipFiles(stream), mounts
         self._roots = [mount.path for mount in mounts]
-        members = self._zipped.members
+        members = self._zip.members
         check_unpacked(sum(member.file_size for member in members.values()))
         self._root = _root([path for path in members if not _CLUTTER.search(path)], self._roots)
         # Virtual path -> path in the zip, and what has no virtual path -> why.
@@ -69,7 +69,7 @@ class Archive:
 
     def index(self) -> Iterator[IndexLine]:
         """Read anew at each call: it can be too large to keep."""
-        lines = self._zipped.lines(self._member(INDEX), limits.MB) if self._has_index else ()
+        lines = self._zip.lines(self._member(INDEX), limits.MB) if self._has_index else ()
         for number, line in enumerate(lines, start=1):
             if not line.strip():
                 continue
@@ -83,16 +83,16 @@ class Archive:
                 raise _damaged(INDEX, f"line {number} names no file in {' or '.join(self._roots)}")
 
     def read(self, path: str, limit: int = limits.UPLOAD_BYTES) -> bytes:
-        return self._zipped.read(self.files[path], limit)
+        return self._zip.read(self.files[path], limit)
 
     def body(self, revision: Revision, *, as_is: bool = False) -> File | None:
         """A document is left for whoever first reads it."""
         if revision.version is None:
             return None
         path = body_path(revision.version)
-        if self._member(path) not in self._zipped.members:
+        if self._member(path) not in self._zip.members:
             raise _damaged(path[:200], "it is missing")
-        data = self._zipped.read(self._member(path), limits.UPLOAD_BYTES)
+        data = self._zip.read(self._member(path), limits.UPLOAD_BYTES)
         if (digest(data), len(data)) != (revision.version, revision.size):
             raise _damaged(path, "it does not match its checksum")
         # As it was stored: not all text that the assistant may write passes for text as bytes.
@@ -105,10 +105,10 @@ class Archive:
 
     def _check_manifest(self) -> bool:
         """Whether there is one of ours."""
-        if self._member(MANIFEST) not in self._zipped.members:
+        if self._member(MANIFEST) not in self._zip.members:
             return False
         try:
-            manifest = json.loads(self._zipped.read(self._member(MANIFEST), limits.UPLOAD_BYTES))
+            manifest = json.loads(self._zip.read(self._member(MANIFEST), limits.UPLOAD_BYTES))
         except (ValueError, RecursionError) as error:
             raise BadArchiveError(
                 MANIFEST, "is not JSON. Export again, or take it out of the zip."
@@ -123,7 +123,7 @@ class Archive:
     def _place(self, is_export: bool) -> None:
         listed = {line.path for line in self.index()}
         found: dict[str, str] = {}
-        for member in self._zipped.members:
+        for member in self._zip.members:
             path = self._mounted(member.removeprefix(self._root))
             if (path in listed or not _CLUTTER.search(member)) and found.setdefault(path, member) != member:
                 raise BadArchiveError(path, "is in the archive twice. Remove one.")

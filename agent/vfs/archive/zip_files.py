@@ -19,7 +19,7 @@ _CONTENTS_BYTES = 128 * limits.MB
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError, OverflowError)
 
 
-class Zipped:
+class ZipFiles:
     def __init__(self, stream: IO[bytes]) -> None:
         with _readable("The archive", "is not a zip file, or it was cut off"):
             self._zip = zipfile.ZipFile(_Measured(stream))

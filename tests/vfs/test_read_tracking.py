@@ -45,3 +45,10 @@ def test_what_only_a_subagent_has_read_is_not_replaced(start):
     asked = steps(("read_file", {"file_path": DRAFT}))
     assert "by hand" in assistant.use("task", subagent_type="helper", description=asked)
     assert "Read it first" in assistant.use("write_file", file_path=DRAFT, content="mine")
+
+
+def test_what_only_code_has_read_is_not_replaced_by_the_model(assistant):
+    assistant.say("hello", files={DRAFT: "by hand"})
+    assistant.use("run_python", code=f"text = open({DRAFT!r}).read()\nopen({DRAFT!r}, 'w').write(text + '!')")
+    assert "Read it first" in assistant.use("write_file", file_path=DRAFT, content="mine")
+    assert assistant.files() == {DRAFT: "by hand!"}

@@ -40,6 +40,10 @@ class Seen:
     def wrote(self, path: str, version: str) -> None:
         self.whole[path] = self.written[path] = version
 
+    def forget(self, path: str) -> None:
+        self.whole.pop(path, None)
+        self.written.pop(path, None)
+
     def read(self, path: str, file: File, span: Span, length: int) -> None:
         """A file counts as seen once the parts that were read cover all `length` of it."""
         covered = 0
