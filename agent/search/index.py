@@ -6,14 +6,14 @@ spills to a file that SQLite has already unlinked, so not even `kill -9` leaves 
 
 import sqlite3
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from agent.search.blobs import to_blob, to_text
 from agent.search.chunks import Chunk, chunks
 from agent.search.corpus import Source
-from agent.search.terms import Analyser, fold
+from agent.search.terms import HAN, Analyser, fold
 from agent.search.vector_table import VectorTable, count_lines
 
 CACHE_KB = 4096
@@ -162,6 +162,11 @@ class Index:
         )
         return min(self.chunks, max(count, sampled * last // (SAMPLES * SAMPLE_ROWS)))
 
+    def has_all(self, terms: Iterable[str]) -> bool:
+        """Whether one chunk has every term."""
+        matches = f"SELECT 1 FROM terms WHERE terms MATCH ? {self._narrowed.format('rowid')}"
+        return bool(self._number(f"SELECT EXISTS ({matches})", " AND ".join(map(_quoted, terms))))
+
     def named(self, fragments: Sequence[str], limit: int) -> list[int]:
         """The first chunks of the files whose names hold all of these, shortest name first."""
         holds = " AND ".join(["instr(name, ?)"] * len(fragments))
@@ -241,4 +246,7 @@ def _in_body(terms: list[str]) -> str:
 
 
 def _quoted(term: str) -> str:
+    # The index has a longer Chinese word as its pairs, in a row.
+    if len(term) > 2 and HAN.fullmatch(term):
+        term = " ".join(a + b for a, b in pairwise(term))
     return '"' + term.replace('"', '""') + '"'

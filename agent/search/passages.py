@@ -1,6 +1,6 @@
 """Turns scored lines into passages: a line that matches, and those after it that earn their room."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -26,6 +26,8 @@ class Hit:
     text: str
     score: float
     modified: str | None = None
+    approximate: bool = False
+    """Neither it nor its file's name has a word of the query: a related word or its meaning found it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -70,16 +72,17 @@ class Lines:
                     line.offset + len(line.text) - chunk.offset : following.offset - chunk.offset
                 ]
 
-    def passages(self) -> Iterator[Hit]:
-        """Best first, of the lines that no earlier passage has shown."""
+    def passages(self, has_own_word: Callable[[str, str], bool]) -> Iterator[Hit]:
+        """Best first, of the lines that no earlier passage has shown. The test takes a name and a text."""
         ranked = self._ranked()
         rooms = [size // ROOM for size in accumulate(len(line.text) + LINE_CHARS for line in ranked)]
         # The lowest score that gets into each room. The first room is the tool's; the others are later pages.
         least = {room: line.score for room, line in zip(rooms, ranked, strict=True)}
         for room, line in zip(rooms, ranked, strict=True):
             if line.own and not line.shown:
-                text = _run_on(line, least[room])
-                yield Hit(line.found.path, line.number, text, round(line.score, 4), line.found.modified)
+                found, text = line.found, _run_on(line, least[room])
+                approximate = not has_own_word(found.name, text)
+                yield Hit(found.path, line.number, text, round(line.score, 4), found.modified, approximate)
 
     def _ranked(self) -> list[_Line]:
         shares: dict[_Line, float] = {}

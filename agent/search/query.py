@@ -1,6 +1,7 @@
 """A question as weighted terms. Nothing in it is an operator."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -38,6 +39,13 @@ class Query:
     """The characters of Chinese words, which only break ties: 报账 is nearer to 报销 than 出差 is."""
     fragments: tuple[str, ...]
     """Folded words. A file whose name has them all, even within longer words, is a hit."""
+    words: dict[str, tuple[str, ...]]
+    """What a dictionary may have, be it a word or two in a row, and the terms that it gave."""
+
+    @property
+    def whole_words(self) -> list[str]:
+        """The terms, less the pairs that straddle two words."""
+        return [term for term, weight in self.terms.items() if weight != STRADDLING] or list(self.terms)
 
 
 def parse(text: str) -> Query:
@@ -57,7 +65,27 @@ def parse(text: str) -> Query:
     words = [word for word in _FRAGMENT.findall(folded) if word not in filler]
     # One or two letters are within nearly any name.
     fragments = words if len(words) <= MAX_FRAGMENTS and any(len(word) > 2 for word in words) else []
-    return Query(text, terms, tuple(phrases)[:MAX_TERMS], tuple(alone)[:MAX_TERMS], tuple(fragments))
+    known = {
+        word: own
+        for word, given in _words(folded, filler)
+        if (own := tuple(term for term in given if term in terms))
+    }
+    return Query(text, terms, tuple(phrases)[:MAX_TERMS], tuple(alone)[:MAX_TERMS], tuple(fragments), known)
+
+
+def _words(folded: str, filler: frozenset[str]) -> Iterator[tuple[str, list[str]]]:
+    analyser = Analyser()
+    english = [word for word in WORD.findall(folded) if word.isascii() and word.isalpha()]
+    yield from ((word, [analyser.stem(word)]) for word in english if word not in filler)
+    for run in HAN.findall(folded):
+        for word in _segment(run):
+            if word not in filler:
+                pairs = [a + b for a, b in pairwise(word)]
+                yield word, pairs or [word]
+                # The segmenter knows compounds that the dictionary has only in parts.
+                yield from ((pair, [pair]) for pair in pairs if pair != word)
+    for first, second in pairwise(english):
+        yield f"{first} {second}", [analyser.stem(first), analyser.stem(second)]
 
 
 def _terms(folded: str, filler: frozenset[str]) -> dict[str, float]:
@@ -72,10 +100,14 @@ def _terms(folded: str, filler: frozenset[str]) -> dict[str, float]:
     return terms
 
 
-def _chinese(run: str, filler: frozenset[str]) -> list[tuple[str, float]]:
+def _segment(run: str) -> list[str]:
     import rjieba
 
-    words: list[str] = rjieba.cut(run)
+    return list(rjieba.cut(run))
+
+
+def _chinese(run: str, filler: frozenset[str]) -> list[tuple[str, float]]:
+    words = _segment(run)
     terms = []
     for word in words:
         if word in filler:

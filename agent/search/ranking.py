@@ -12,6 +12,7 @@ from agent.search.index import Found
 from agent.search.meaning import Meaning
 from agent.search.passages import Hit, Lines
 from agent.search.query import Query
+from agent.search.related import Related, related
 from agent.search.results import Request
 from agent.search.words import Matcher, fold_spans, score_spans
 
@@ -27,6 +28,8 @@ OTHER_WORDING = 0.25
 MEANING = 0.15
 # Among a few lines that are all alike, a small lead is chance.
 LEAST_SPREAD = 0.05
+# The worth from which a related word is likely to be meant.
+LIKELY = 0.5
 
 
 @dataclass
@@ -41,14 +44,14 @@ class _Reading:
     similarities: "Similarities | None" = None
 
     def more(
-        self, queries: Sequence[Query], meaning: Meaning | None, limit: int
+        self, queries: Sequence[Query], others: Sequence[Related], meaning: Meaning | None, limit: int
     ) -> tuple[list[tuple[int, Found]], bool]:
         """The chunks not read yet among the best `limit`, and whether a higher limit may give others."""
         with self.live.locked() as index:
             index.narrow(self.source.within)
             lists = [index.named(query.fragments, limit) for query in queries if query.fragments]
-            for query in queries:
-                if counts := {term: self.counts[term] for term in query.terms if self.counts[term]}:
+            for terms in [*(query.terms for query in queries), *_groups(others)]:
+                if counts := {term: self.counts[term] for term in terms if self.counts[term]}:
                     lists.append(index.candidates(counts, limit))
             if meaning:
                 self.similarities = meaning.rows.compare(index.embedded(), meaning.queries)
@@ -70,7 +73,11 @@ def rank(
     """The hits that were asked for, and whether there are more."""
     hits: list[Hit] = []
     chars = 0
-    for place, hit in enumerate(_hits([_start(*index, queries) for index in indexes], queries, meaning)):
+    # Embeddings find as much without the dictionary as with it.
+    others = related(queries[0]) if not meaning and _needs_related(queries, indexes) else []
+    terms = {term for query in queries for term in query.terms} | {other.text for other in others}
+    readings = [_start(source, live, terms) for source, live in indexes]
+    for place, hit in enumerate(_hits(readings, queries, others, meaning)):
         if len(hits) == request.limit or (request.chars is not None and chars >= request.chars):
             return hits, True
         if place >= request.offset:
@@ -79,19 +86,41 @@ def rank(
     return hits, False
 
 
-def _start(source: Source, live: LiveIndex, queries: Sequence[Query]) -> _Reading:
-    terms = {term for query in queries for term in query.terms}
+def _needs_related(queries: Sequence[Query], indexes: Sequence[tuple[Source, LiveIndex]]) -> bool:
+    """Not where a chunk has all words of one wording: related words would only crowd it."""
+    chunks = 0
+    for source, live in indexes:
+        with live.locked() as index:
+            index.narrow(source.within)
+            if any(index.has_all(query.whole_words) for query in queries):
+                return False
+            chunks += index.chunks
+    return chunks > 0
+
+
+def _groups(others: Sequence[Related]) -> list[list[str]]:
+    """Likely words pick chunks of their own, since BM25 would prefer any rare one that is far-fetched."""
+    return [[o.text for o in others if (o.worth >= LIKELY) is likely] for likely in (True, False)]
+
+
+def _start(source: Source, live: LiveIndex, terms: set[str]) -> _Reading:
     with live.locked() as index:
         return _Reading(source, live, {term: index.count(term) for term in terms}, index.chunks)
 
 
-def _hits(readings: Sequence[_Reading], queries: Sequence[Query], meaning: Meaning | None) -> Iterator[Hit]:
+def _hits(
+    readings: Sequence[_Reading],
+    queries: Sequence[Query],
+    others: Sequence[Related],
+    meaning: Meaning | None,
+) -> Iterator[Hit]:
     # A word's rarity is taken over all indexes, so that their scores compare.
     counts = sum((Counter(reading.counts) for reading in readings), Counter[str]())
-    matchers = [Matcher(query, counts, sum(reading.chunks for reading in readings)) for query in queries]
+    size = sum(reading.chunks for reading in readings)
+    matchers = [Matcher(query, () if n else others, counts, size) for n, query in enumerate(queries)]
     lines, given, ceiling = Lines(), 0, float("inf")
     for limit, total in STEPS:
-        taken = [reading.more(queries, meaning, limit) for reading in readings]
+        taken = [reading.more(queries, others, meaning, limit) for reading in readings]
         scale = (
             meaning.rows.mean_and_spread(r.similarities for r in readings if r.similarities)
             if meaning
@@ -103,7 +132,7 @@ def _hits(readings: Sequence[_Reading], queries: Sequence[Query], meaning: Meani
                 if own:
                     near = reading.similarities.of(row) if reading.similarities else []
                     lines.add(found, own, _fuse(_by_words(found, own, matchers), near, *scale))
-        for hit in lines.passages():
+        for hit in lines.passages(lambda name, text: any(m.has_own_word(name, text) for m in matchers)):
             # A chunk that was read late may hold a better line than some already given.
             ceiling = min(ceiling, hit.score)
             yield replace(hit, score=ceiling)

@@ -28,7 +28,11 @@ def show(hits: Sequence[Hit], zone: tzinfo = UTC) -> str:
 def _file(hits: Sequence[Hit], zone: tzinfo) -> str:
     first = hits[0]
     date = _date(first.modified or "", zone)
-    lines = [f"{first.path}:{first.line}{date}", first.text or "(Found by name: it has no text to search.)"]
+    caveat = " (related wording only)" if all(hit.approximate for hit in hits) else ""
+    lines = [
+        f"{first.path}:{first.line}{date}{caveat}",
+        first.text or "(Found by name: it has no text to search.)",
+    ]
     for before, hit in pairwise(hits):
         if hit.line != before.line + before.text.count("\n") + 1:
             lines.append(f":{hit.line}")

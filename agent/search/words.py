@@ -2,12 +2,16 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from itertools import compress, pairwise
 from operator import or_
+from statistics import fmean
 
 from agent.search.chunks import Chunk, nest, spans
 from agent.search.query import Query
+from agent.search.related import Related
 from agent.search.terms import HAN, Analyser, fold
 
 # What a term is worth by where it stands, against 1 on the line itself. It counts once.
@@ -20,31 +24,43 @@ PHRASE = 0.5
 CHARACTER = 0.1
 # Against a line that has the whole question.
 PART_OF_NAME = 0.5
+# What a line needs if it has only related words. Most lines have a distant relative of some word.
+LEAST_RELATED = 0.1
 
 _LEVEL = re.compile(r"#{1,6}(?= )")
 
 
 class Matcher(dict[str, int]):
-    """Tells which parts of a question a text has, as a bit for each. All of its terms together weigh 1."""
+    """Tells which parts of a question a text has, as bits. All of its terms together weigh 1."""
 
-    def __init__(self, query: Query, counts: Mapping[str, int], chunks: int) -> None:
+    def __init__(
+        self, query: Query, related: Sequence[Related], counts: Mapping[str, int], chunks: int
+    ) -> None:
         super().__init__()
-        weights = {
-            term: weight * _rarity(counts.get(term, 0), chunks) for term, weight in query.terms.items()
-        }
-        total = sum(weights.values())
-        weights = {term: weight / total for term, weight in weights.items() if counts.get(term)}
-        average = sum(weights.values()) / (len(weights) or 1)
-        extras = [(phrase, PHRASE * average) for phrase in query.phrases]
-        extras += [(char, CHARACTER * average) for char in query.characters]
-        parts = [*weights.items(), *extras]
-        bits = [(text, 1 << place) for place, (text, _) in enumerate(parts)]
-        self.terms = (1 << len(weights)) - 1
-        self.fragments = query.fragments
-        self._weights = [weight for _, weight in parts]
-        self._sums = {0: 0.0}
-        self._words = {text: bit for text, bit in bits if bit & self.terms and not HAN.match(text)}
-        self._literals = [(text, bit) for text, bit in bits if self._words.get(text) != bit]
+        rarities = {term: _rarity(counts.get(term, 0), chunks) for term in query.terms}
+        total = sum(weight * rarities[term] for term, weight in query.terms.items())
+        weights = {term: weight * rarities[term] / total for term, weight in query.terms.items()}
+        self._fragments = query.fragments
+        self.own_terms = 0
+        self._weights: list[float] = []
+        masks: dict[str, int] = defaultdict(int)
+        for term, shares in _shares(rarities, related, counts, chunks).items():
+            # A bit for each step up in share, so that of several texts for one term only the best counts.
+            steps, first = sorted(set(shares.values())), len(self._weights)
+            self._weights += [(high - low) * weights[term] for low, high in pairwise([0, *steps])]
+            for text, share in shares.items():
+                masks[text] |= ((2 << steps.index(share)) - 1) << first
+            if term in shares:
+                self.own_terms |= 1 << (len(self._weights) - 1)
+        self.terms = (1 << len(self._weights)) - 1
+        self._words = {text: mask for text, mask in masks.items() if not HAN.match(text)}
+        self._literals = [(text, mask) for text, mask in masks.items() if text not in self._words]
+        average = fmean([weight for term, weight in weights.items() if counts.get(term)] or [0])
+        for texts, worth in ((query.phrases, PHRASE), (query.characters, CHARACTER)):
+            for text in texts:
+                self._literals.append((text, 1 << len(self._weights)))
+                self._weights.append(worth * average)
+        self._sums: dict[int, float] = {}
         self._analyser = Analyser()
 
     def __missing__(self, piece: str) -> int:
@@ -55,13 +71,18 @@ class Matcher(dict[str, int]):
         return found
 
     def find(self, folded: str) -> int:
-        found = sum([bit for text, bit in self._literals if text in folded])
+        found = reduce(or_, [mask for text, mask in self._literals if text in folded], 0)
         return reduce(or_, map(self.__getitem__, folded.split()), found) if self._words else found
+
+    def names(self, name: str) -> bool:
+        return bool(self._fragments) and all(part in name for part in self._fragments)
+
+    def has_own_word(self, name: str, text: str) -> bool:
+        return self.names(name) or bool(self.find(f"{name}\n{fold(text)}") & self.own_terms)
 
     def weigh(self, found: int) -> float:
         if found not in self._sums:
-            lowest = self._weights[(found & -found).bit_length() - 1]
-            self._sums[found] = lowest + self.weigh(found & found - 1)
+            self._sums[found] = sum(compress(self._weights, map(int, f"{found:b}"[::-1])))
         return self._sums[found]
 
 
@@ -89,7 +110,8 @@ def score_spans(
             outline = nest(outline, level, found[at])
             above = reduce(or_, outline.values(), about)
         # A file that matches by name alone is shown from its beginning.
-        if not (found[at] | (named if at == chunk.offset == 0 else 0)) & matcher.terms:
+        here = found[at] | (named if at == chunk.offset == 0 else 0)
+        if not here & matcher.terms:
             continue
         seen, score = found[at], matcher.weigh(found[at])
         for worth, bits in (
@@ -101,15 +123,30 @@ def score_spans(
             if new := bits & ~seen:
                 score += worth * matcher.weigh(new)
                 seen |= new
-        # Of two lines with the same terms, the shorter is more about them.
-        scores[at] = score / (1 + len(text) / 4000)
-    if not chunk.offset and matcher.fragments and all(part in name for part in matcher.fragments):
+        if here & matcher.own_terms or score >= LEAST_RELATED:
+            # Of two lines with the same terms, the shorter is more about them.
+            scores[at] = score / (1 + len(text) / 4000)
+    if not chunk.offset and matcher.names(name):
         scores[0] = max(scores[0], PART_OF_NAME)
     return scores
 
 
 def heading_level(line: str) -> int:
     return marks.end() if (marks := _LEVEL.match(line)) else 0
+
+
+def _shares(
+    rarities: Mapping[str, float], related: Sequence[Related], counts: Mapping[str, int], chunks: int
+) -> dict[str, dict[str, float]]:
+    """For each term, the texts in the index that count as it, and for what share of its weight."""
+    shares = {term: {term: 1.0} if counts.get(term) else {} for term in rarities}
+    for text, terms, worth in related:
+        if count := counts.get(text):
+            for term in terms:
+                # A common word says less than the rare one that it stands for. Rounding keeps bits few.
+                if share := round(worth * min(1, _rarity(count, chunks) / rarities[term]) * 20) / 20:
+                    shares[term][text] = max(share, shares[term].get(text, 0))
+    return shares
 
 
 def _rarity(count: int, chunks: int) -> float:

@@ -20,6 +20,7 @@ class SearchHit(BaseModel):
     text: str = Field(description="Empty for a file with no text, which was found by its name.")
     score: float = Field(description="Compares only within one search.")
     modified: str | None = Field(description="When the file last changed, where its mount says.")
+    approximate: bool = Field(False, description="It has related wording, but no word of the query.")
     thread_id: str | None = Field(None, description="For a file of a past thread.")
 
 

@@ -35,7 +35,8 @@ def search(
         return say_json(found["hits"])
     for hit in found["hits"]:
         thread = f"  (thread {hit['thread_id']})" if hit["thread_id"] else ""
-        say(one_line(f"{hit['path']}:{hit['line']}{thread}"), bold=True)
+        caveat = "  (related wording only)" if hit.get("approximate") else ""
+        say(one_line(f"{hit['path']}:{hit['line']}{thread}{caveat}"), bold=True)
         say("\n".join(f"    {line}" for line in visible(hit["text"]).strip().split("\n")))
     if found.get("more"):
         note(f"There are more: add --offset {offset + len(found['hits'])}", dim=True)

@@ -214,6 +214,7 @@ def test_rm_takes_a_folder_only_with_r(files, uploads):
 def test_search_finds_only_the_callers_files(files, memory):
     files("put", "-", f"{memory}/a.md", stdin="差旅报销的上限是八百元。")
     assert f"{memory}/a.md:1\n    差旅报销" in files("search", "报销", "上限").stdout
+    assert ":1  (related wording only)\n    差旅" in files("search", "upper bound", "--path", memory).stdout
     assert json.loads(files("search", "--json", "--key", servers.BOB, "报销").stdout) == []
 
 

@@ -38,13 +38,17 @@ function Hits({ query, path, offset, isQuiet }) {
   `;
 }
 
-function Hit({ hit: { path, line, text, modified, thread_id: threadId }, query }) {
+function Hit({ hit: { path, line, text, modified, approximate, thread_id: threadId }, query }) {
   const isChat = threadId && path.endsWith("/chat.md") && !path.includes("/workspace/");
   const openChat = () => {
     location.hash = addressOf(threadId);
     update({ pane: "chat" });
   };
-  const facts = [!isChat && text && t.line(line), modified && ago(modified)].filter(Boolean);
+  const facts = [
+    approximate && t.relatedWording,
+    !isChat && text && t.line(line),
+    modified && ago(modified),
+  ].filter(Boolean);
   const thread = findThread(threadId);
   const title = !thread ? path : isChat ? titleOf(thread) : `${titleOf(thread)} › ${nameOf(path)}`;
   return html`<li>

@@ -221,6 +221,7 @@ export default {
     `The page was left during an upload, so the files from ${first} on (${count}) may be missing. Upload them again and choose “Skip existing”.`,
   notUploaded: "Cancelled. Nothing was changed.",
   readingIt: "Reading it…",
+  relatedWording: "related wording only",
   replace: "Replace",
   replaceAll: "Replace all",
   skipExisting: "Skip existing",

@@ -220,6 +220,7 @@ export default {
     `上传途中页面被关闭或刷新，从 ${first} 起的 ${count} 个文件可能没有上传。请重新上传，并选择“跳过已有的”。`,
   notUploaded: "已取消，没有任何改动。",
   readingIt: "正在读取…",
+  relatedWording: "仅措辞相近",
   replace: "替换",
   replaceAll: "全部替换",
   skipExisting: "跳过已有的",
