@@ -10,6 +10,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from agent import limits
 from tests.benchmarks import tables
 from tests.benchmarks.documents import FORMATS
 from tests.support import servers
@@ -82,27 +83,58 @@ def _work(server, key, files):
     assert [result["status"] for result in results] == ["success"] * len(steps), str(results)[-2000:]
 
 
+def _signed_in(users):
+    keys = [f"key-{number}" for number in range(users)]
+    return keys, {"DEEPSHELF_API_KEYS": ",".join(f"user-{key}:{key}" for key in keys)}
+
+
+def _sampled(server, keys, work):
+    """Memory while `work` is done for each key at once: at the start, its peak, and at the end."""
+    (pid,) = server.pids
+    samples = [_resident(pid)]
+    with ThreadPoolExecutor(len(keys)) as pool:
+        running = [pool.submit(work, key) for key in keys]
+        while not all(each.done() for each in running):
+            samples.append(_resident(pid))
+            time.sleep(0.02)
+    for each in running:
+        each.result()
+    return samples[0], max(samples), _resident(pid)
+
+
+def _large_files():
+    keys, env = _signed_in(8)
+    data = random.Random(0).randbytes(limits.UPLOAD_BYTES)
+
+    def upload(key):
+        server.http(key).put("/files/uploads/a.bin", content=data).raise_for_status()
+
+    def export(key):
+        with server.http(key).stream("GET", "/archive") as response:
+            assert sum(map(len, response.iter_bytes())) > len(data)
+
+    with servers.serve(env) as server:
+        rows = [[work.__name__, *map(tables.size, _sampled(server, keys, work))] for work in (upload, export)]
+    title = f"{len(keys)} users at once, each with a file of {tables.size(len(data))}:"
+    tables.show(title, ["Work", "At the start", "Peak", "At the end"], rows)
+
+
 def report():
-    files, keys = _files(), [f"key-{number}" for number in range(USERS)]
-    env = {"DEEPSHELF_API_KEYS": ",".join(f"user-{key}:{key}" for key in keys)}
+    _office_work()
+    _large_files()
+
+
+def _office_work():
+    files, (keys, env) = _files(), _signed_in(USERS)
     with (
         Inbox() as inbox,
         FakeDeepSeek(obey, record=False) as fake,
         servers.serve(env | fake.env | inbox.env) as server,
-        ThreadPoolExecutor(USERS) as pool,
     ):
-        (pid,) = server.pids
-        samples = [_resident(pid)]
-        work = [pool.submit(_work, server, key, files) for key in keys]
-        while not all(each.done() for each in work):
-            samples.append(_resident(pid))
-            time.sleep(0.02)
-        for each in work:
-            each.result()
+        start, peak, end = _sampled(server, keys, lambda key: _work(server, key, files))
         assert len(inbox.messages) == USERS
-        end = _resident(pid)
-    figures = [*map(tables.size, (samples[0], max(samples), end))]
-    row = [USERS, *figures, f"under {tables.size(PEAK_BYTES)}", tables.verdict(max(samples) < PEAK_BYTES)]
+    figures = map(tables.size, (start, peak, end))
+    row = [USERS, *figures, f"under {tables.size(PEAK_BYTES)}", tables.verdict(peak < PEAK_BYTES)]
     title = "Uploads of " + ", ".join(f"{name} ({tables.size(len(data))})" for name, data in files.items())
     tables.show(
         f"{title}:", ["Users at once", "At the start", "Peak", "At the end", "Target", "Result"], [row]

@@ -1,11 +1,13 @@
 """Writes the archive, one revision at a time."""
 
 import json
+import os
+import shutil
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from tempfile import TemporaryFile
+from tempfile import SpooledTemporaryFile, TemporaryFile
 from typing import IO
 
 from agent import limits
@@ -29,11 +31,7 @@ def export_archive(filesystem: Filesystem, stream: IO[bytes]) -> None:
             is_once = filesystem.table[root].limit != limits.FILE_BYTES
             for line in _export(volume, zipped, written, is_once=is_once):
                 index.write(line.model_dump_json(exclude_defaults=True).encode() + b"\n")
-        member = _member(layout.INDEX, now())
-        member.file_size = index.tell()
-        index.seek(0)
-        with zipped.open(member, "w") as target:
-            target.writelines(index)
+        _add(zipped, _member(layout.INDEX, now()), index)
 
 
 def _export(
@@ -48,16 +46,25 @@ def _export(
         with suppress(NotFoundError):
             line = revisions.line(path)
         for entry in line:
-            with suppress(NotFoundError):
-                data = revisions.data_of(entry)
+            # Fetched whole before it is added, since a zip cannot take back half a member.
+            with suppress(NotFoundError), SpooledTemporaryFile(limits.MB) as data:
+                for chunk in revisions.chunks_of(entry):
+                    data.write(chunk)
                 if entry.version and entry is line[-1]:
-                    zipped.writestr(_member(path, entry.at), data)
+                    _add(zipped, _member(path, entry.at), data)
                 if entry.version and entry.version not in written and not (is_once and entry is line[-1]):
                     written.add(entry.version)
-                    zipped.writestr(_member(layout.body_path(entry.version), entry.at), data)
+                    _add(zipped, _member(layout.body_path(entry.version), entry.at), data)
                 kept.append(entry.revision())
         if kept:
             yield IndexLine.model_construct(path=path, revisions=kept)
+
+
+def _add(zipped: zipfile.ZipFile, member: zipfile.ZipInfo, data: IO[bytes]) -> None:
+    member.file_size = data.seek(0, os.SEEK_END)
+    data.seek(0)
+    with zipped.open(member, "w") as target:
+        shutil.copyfileobj(data, target)
 
 
 def _member(path: str, at: str) -> zipfile.ZipInfo:

@@ -87,7 +87,11 @@ def load(
 
 
 def data(transaction: Transaction, path: str, body: Record) -> bytes:
-    return b"".join(map(_bytes, _parts(transaction, path, map(_key, body["data"]), {})))
+    return b"".join(chunks(transaction, path, body))
+
+
+def chunks(transaction: Transaction, path: str, body: Record) -> Iterator[bytes]:
+    return map(_bytes, _parts(transaction, path, map(_key, body["data"]), {}))
 
 
 def edit_of(transaction: Transaction, path: str, body: Record | None) -> Edit | None:

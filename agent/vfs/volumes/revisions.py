@@ -46,8 +46,8 @@ class Revisions:
             raise NotFoundError(path, f"was deleted by revision {number}. Choose the revision before it.")
         return texts.read(transaction, entry, file, as_is=self._originals)
 
-    def data_of(self, entry: LogEntry) -> bytes:
-        return bodies.data(self._storage().reading(), entry.path, entry.body) if entry.body else b""
+    def chunks_of(self, entry: LogEntry) -> Iterable[bytes]:
+        return bodies.chunks(self._storage().reading(), entry.path, entry.body) if entry.body else ()
 
     def deleted(self, folder: str) -> dict[str, str]:
         """The files below `folder` that can be restored, and when each was deleted."""
