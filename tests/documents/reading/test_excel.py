@@ -4,14 +4,14 @@ import openpyxl
 from openpyxl.comments import Comment
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
-from agent.documents import extract
+from tests.documents.reading.builders import read
 from tests.support import office
 
 SHEET = "xl/worksheets/sheet1.xml"
 
 
 def rows(data):
-    return extract("a.xlsx", data).text.splitlines()[4:]
+    return read("a.xlsx", data).text.splitlines()[4:]
 
 
 def with_cells(xml):
@@ -22,7 +22,7 @@ def test_every_sheet_is_a_table_with_its_coordinates():
     data = office.xlsx(
         {"报销": [["部门", "金额"], [], ["市场", 480]], "Empty": [], "Flags": [[True, "a\nb"]]}
     )
-    assert extract("a.xlsx", data).text == (
+    assert read("a.xlsx", data).text == (
         "## Sheet: 报销\n\n| Row | A | B |\n| --- | --- | --- |\n| 1 | 部门 | 金额 |\n| 3 | 市场 | 480 |\n\n"
         "## Sheet: Empty\n\n## Sheet: Flags\n\n| Row | A | B |\n| --- | --- | --- |\n| 1 | TRUE | a<br>b |\n"
     )
@@ -57,7 +57,7 @@ def test_a_formula_shows_its_result_or_else_itself():
         '<c><f t="shared" si="0">A1*2</f></c><c><f t="shared" si="0"/></c>'
     )
     assert rows(data) == ["| 1 | 3 | #DIV/0! | =A1*2 | =B1*2 |"]
-    assert "without a result" in extract("a.xlsx", data).note
+    assert "without a result" in read("a.xlsx", data).note
 
 
 def test_a_placeholder_zero_is_not_taken_for_a_result():
@@ -98,7 +98,7 @@ def test_merges_comments_links_and_hidden_parts_are_marked():
     sheet.row_dimensions[2].hidden = sheet.column_dimensions["B"].hidden = True
     sheet.oddHeader.center.text = "机密"
     book.create_sheet("Old").sheet_state = "hidden"
-    assert list(filter(None, extract("a.xlsx", office.saved(book)).text.splitlines()))[1:] == [
+    assert list(filter(None, read("a.xlsx", office.saved(book)).text.splitlines()))[1:] == [
         "| Row | A | B (hidden) |",
         "| --- | --- | --- |",
         "| 1 | 市场 | site (https://example.com/) |",

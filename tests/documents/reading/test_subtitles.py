@@ -1,4 +1,4 @@
-from agent.documents import extract
+from tests.documents.reading.builders import read
 
 
 def test_a_subrip_cue_is_one_line():
@@ -11,7 +11,7 @@ def test_a_subrip_cue_is_one_line():
         cues.replace("\n\n", "\n"),
         cues.replace("\n\n", "\n \n\n"),
     ):
-        assert extract("A.SRT", saved.encode()).text == expected
+        assert read("A.SRT", saved.encode()).text == expected
 
 
 def test_webvtt_keeps_speakers_and_notes():
@@ -20,10 +20,10 @@ def test_webvtt_keeps_speakers_and_notes():
         "a1f3/7-0\n00:01.000 --> 00:02.000 align:start\n<v 王芳>R&amp;D <00:01.500>开始</v>\n"
     )
     assert (
-        extract("a.vtt", cues.encode()).text
+        read("a.vtt", cues.encode()).text
         == "NOTE recorded on Monday\n[00:01.000 --> 00:02.000] 王芳: R&D 开始\n"
     )
 
 
 def test_lines_outside_any_cue_are_kept():
-    assert extract("a.srt", b"no cues\nat all").text == "no cues\nat all\n"
+    assert read("a.srt", b"no cues\nat all").text == "no cues\nat all\n"

@@ -3,8 +3,8 @@ from io import BytesIO
 import docx
 import pytest
 
-from agent.documents import extract
 from agent.documents.reading.numbering import label
+from tests.documents.reading.builders import read
 from tests.support import office
 
 BODY = "word/document.xml"
@@ -30,12 +30,12 @@ def with_part(data, kind, name, content):
 
 
 def lines(data):
-    return list(filter(None, extract("a.docx", data).text.splitlines()))
+    return list(filter(None, read("a.docx", data).text.splitlines()))
 
 
 def test_headings_paragraphs_and_tables_keep_their_order():
     data = office.docx("# 纪要", "开场", [["人", "事"], ["王芳", "a|b\n续"]], "## Next", "结束")
-    assert extract("a.docx", data).text == (
+    assert read("a.docx", data).text == (
         "# 纪要\n开场\n\n| 人 | 事 |\n| --- | --- |\n| 王芳 | a\\|b<br>续 |\n\n## Next\n结束\n"
     )
 
@@ -92,7 +92,7 @@ def test_list_styles(number, style, shown):
 def test_tracked_changes_are_accepted_and_announced():
     body = f"<w:p>{run('Pay ')}<w:del><w:r><w:delText>10</w:delText></w:r></w:del>"
     body += f"<w:ins>{run('20')}</w:ins></w:p>"
-    result = extract("a.docx", with_body(body))
+    result = read("a.docx", with_body(body))
     assert result.text == "Pay 20\n"
     assert "Tracked changes" in result.note
 
@@ -141,9 +141,9 @@ def test_a_body_imported_from_html_is_read():
 def test_pictures_are_marked_and_a_document_of_only_pictures_is_a_scan():
     document = docx.Document()
     document.add_picture(BytesIO(office.image()))
-    assert "only pictures" in extract("a.docx", office.saved(document)).problem
+    assert "only pictures" in read("a.docx", office.saved(document)).problem
     document.add_paragraph("caption")
-    result = extract("a.docx", office.saved(document))
+    result = read("a.docx", office.saved(document))
     assert result.text == "[Image]\ncaption\n"
     assert "pictures" in result.note
 
@@ -159,7 +159,7 @@ def test_the_strict_format_reads_the_same():
 def test_an_entity_cannot_pull_in_a_local_file(tmp_path):
     (tmp_path / "private").write_text("private words")
     entity = f'<!DOCTYPE d [<!ENTITY e SYSTEM "{(tmp_path / "private").as_uri()}">]><w:document '
-    result = extract("a.docx", office.edited(with_body(paragraph("&e;")), BODY, "<w:document ", entity))
+    result = read("a.docx", office.edited(with_body(paragraph("&e;")), BODY, "<w:document ", entity))
     assert result.text == ""
     assert "damaged" in result.problem
 
