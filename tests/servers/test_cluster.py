@@ -1,12 +1,14 @@
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import psycopg
 import pytest
 
-from tests.support.deepseek import FakeDeepSeek, calls, obey
+from tests.support.deepseek import FakeDeepSeek, calls, fail, obey
 from tests.support.servers import ALICE, CLUSTER_PYTHON, TEAM_ENV, cluster, environment, needs_cluster
-from tests.support.services import free_port, redis
+from tests.support.services import free_port, postgres, redis
 from tests.support.turns import asking, eventually, read, turn, unique, write
 
 pytestmark = pytest.mark.slow
@@ -127,6 +129,58 @@ def test_a_bad_url_gives_one_line_without_the_password(tmp_path, postgres_url, r
     assert done.returncode == 1
     assert advice in line
     assert "secret" not in line
+
+
+@pytest.fixture(scope="module")
+def database():
+    needs_cluster()
+    with postgres() as server:
+        yield server
+
+
+@pytest.mark.parametrize(
+    ("loss", "words"),
+    [
+        ("waiting", "PostgreSQL failed while the server was starting: terminating connection"),
+        (
+            "database",
+            "PostgreSQL failed while the server was starting: .*not currently accepting connections",
+        ),
+        ("redis", "Redis failed while the server was starting: .*connecting to 127.0.0.1"),
+    ],
+)
+def test_a_service_that_is_lost_during_the_start_gives_one_line(tmp_path, database, loss, words):
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    url = database.new_database()
+    with ExitStack() as stack, psycopg.connect(url, autocommit=True) as holder:
+        # Another process's turn to start, for which this one waits.
+        holder.execute("SELECT pg_advisory_lock(hashtext('deepshelf'), hashtext('start'))")
+        queue = stack.enter_context(with_redis := ExitStack()).enter_context(redis())
+        command = [CLUSTER_PYTHON, "-m", "agent.cli", "serve", "--no-browser", "--port", str(free_port())]
+        command += ["--postgres", url, "--redis", queue.url]
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        process = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, env=environment(), **output))
+        stack.callback(process.kill)
+        eventually(lambda: holder.execute(f"SELECT {others} AND query <> ''").rowcount)
+        if loss == "waiting":
+            holder.execute(f"SELECT pg_terminate_backend(pid, 5000) {others}")
+        elif loss == "database":
+            with psycopg.connect(database.url, autocommit=True) as owner:
+                owner.execute(f"ALTER DATABASE {holder.info.dbname} ALLOW_CONNECTIONS false")
+        else:
+            with_redis.close()
+        holder.close()
+        said = process.communicate(timeout=90)[0]
+    assert re.match(f"Error: {words}", said.splitlines()[-1]) and "Traceback" not in said
+    assert process.returncode == 1
+
+
+def test_a_failed_run_is_logged_with_a_plain_traceback(team_cluster):
+    team_cluster.fake.queue(fail(401, "A wrong key."))
+    with pytest.raises(Exception, match="key"):
+        turn(team_cluster.client(ALICE))
+    assert "Traceback (most recent call last):\n  File" in team_cluster.log
+    assert "╭" not in team_cluster.log
 
 
 @pytest.mark.slow

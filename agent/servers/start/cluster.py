@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any
 
 import psycopg
 
+from agent.servers.start import failures
 from agent.servers.start.launch import Address, StartError, prepare_environment, when_listening
 from agent.settings import POSTGRES_SCHEMES
 
@@ -39,7 +40,7 @@ def run_cluster(
     _check_redis(redis)
     # The HTTP server raises the signal again once it has stopped; exiting on it lets the folder be removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with _connect(postgres) as turn, tempfile.TemporaryDirectory(prefix="deepshelf-") as folder:
+    with closing(_connect(postgres)) as turn, tempfile.TemporaryDirectory(prefix="deepshelf-") as folder:
         config_file = Path(folder, "langgraph.json")
         config_file.write_text(json.dumps(config))
         prepare_environment(address)
@@ -51,11 +52,13 @@ def run_cluster(
         app = import_module("aegra_api.main").app
         # At WARNING it logs every 404, which is an ordinary answer about a file.
         logging.getLogger("app.access_logs").setLevel(logging.ERROR)
+        _log_plain_tracebacks()
         # Processes that start together would all create the tables. Polling, because building an index
         # waits for every open statement, a blocked lock request included.
-        while turn.execute(_TRY_START_LOCK).fetchone() != (True,):
-            turn.rollback()
-            time.sleep(0.1)
+        with failures.explained():
+            while turn.execute(_TRY_START_LOCK).fetchone() != (True,):
+                turn.rollback()
+                time.sleep(0.1)
 
         def started() -> None:
             with suppress(psycopg.OperationalError):
@@ -64,14 +67,24 @@ def run_cluster(
             on_ready()
 
         when_listening(address, started)
-        import_module("uvicorn").run(
-            app,
-            host=address.host,
-            port=address.port,
-            log_config=None,
-            log_level="warning",
-            timeout_graceful_shutdown=30,
-        )
+        with failures.explained_in(app):
+            import_module("uvicorn").run(
+                app,
+                host=address.host,
+                port=address.port,
+                log_config=None,
+                log_level="warning",
+                timeout_graceful_shutdown=30,
+            )
+
+
+def _log_plain_tracebacks() -> None:
+    """Aegra colours each on its event loop, which holds up every request and the renewal of leases."""
+    console = import_module("structlog.dev")
+    for handler in logging.getLogger().handlers:
+        for step in getattr(handler.formatter, "processors", ()):
+            if isinstance(step, console.ConsoleRenderer):
+                step.exception_formatter = console.plain_traceback
 
 
 def _prepare_no_statements() -> None:
