@@ -1,6 +1,7 @@
 """Holds the platform's own routes to our limits, before the server parses or stores a request."""
 
 import json
+from contextlib import AsyncExitStack
 from typing import Any
 
 from starlette.datastructures import Headers
@@ -8,6 +9,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agent import limits
+from agent.api.metadata_limit import check_total
 from agent.runs.input import BadInputError, InputTooLargeError, check_depth, check_request, size_of
 from agent.vfs.workers import off_loop
 
@@ -33,6 +35,7 @@ class RequestLimits:
         if scope.get("root_path", "").startswith("/noauth"):
             return await self._app(scope, receive, send)
         read = refused = False
+        held = AsyncExitStack()
 
         # Only once the route asks for the body, so that the server's sign-in comes first.
         async def checked_receive() -> Message:
@@ -41,7 +44,7 @@ class RequestLimits:
                 return {"type": "http.disconnect"} if refused else await receive()
             read = True
             try:
-                return await self._read(scope, receive, path)
+                return await self._read(scope, receive, path, held)
             except BadInputError as error:
                 refused = True
                 status, code = (
@@ -51,16 +54,18 @@ class RequestLimits:
                 return {"type": "http.disconnect"}
 
         async def send_unless_refused(message: Message) -> None:
+            await held.aclose()  # a client that reads slowly must hold up no one
             if not refused:
                 await send(message)
 
         try:
-            await self._app(scope, checked_receive, send_unless_refused)
+            async with held:
+                await self._app(scope, checked_receive, send_unless_refused)
         except Exception:
             if not refused:
                 raise
 
-    async def _read(self, scope: Scope, receive: Receive, path: str) -> Message:
+    async def _read(self, scope: Scope, receive: Receive, path: str, held: AsyncExitStack) -> Message:
         declared = Headers(scope=scope).get("content-length", "")
         _check_size(int(declared) if declared.isdecimal() else 0)
         pieces, size, more = [], 0, True
@@ -73,10 +78,11 @@ class RequestLimits:
             more = message.get("more_body", False)
         body = b"".join(pieces)
         pieces.clear()
-        self._check(body, path) if size < _QUICK_BYTES else await off_loop(self._check, body, path)
+        parsed = self._check(body, path) if size < _QUICK_BYTES else await off_loop(self._check, body, path)
+        await check_total(self._app, scope, path, parsed, held)
         return {"type": "http.request", "body": body}
 
-    def _check(self, body: bytes, path: str) -> None:
+    def _check(self, body: bytes, path: str) -> Any:
         if _has_too_many_values(body):
             raise InputTooLargeError(f"The request holds more than {limits.REQUEST_VALUES:,} JSON values")
         try:
@@ -86,13 +92,14 @@ class RequestLimits:
                 f"The input is nested more than {limits.INPUT_DEPTH} levels deep"
             ) from error
         except ValueError:
-            return  # the server says what is wrong with it
+            return None  # the server says what is wrong with it
         check_depth(parsed)
         for request in parsed if isinstance(parsed, list) else [parsed]:
             if isinstance(request, dict):
                 _check_metadata(request)
                 if self._only_our_graph and not path.endswith(("/search", "/count")):
                     check_request(request)
+        return parsed
 
 
 def _check_size(size: int) -> None:

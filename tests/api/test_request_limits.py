@@ -2,11 +2,13 @@ import base64
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from agent.limits import MB, UPLOAD_BYTES
-from tests.support.servers import ALICE
+from tests.support.servers import ALICE, BOB
+from tests.support.turns import unique
 
 RUN = {"assistant_id": "agent", "input": {"messages": ["hello"]}}
 
@@ -29,6 +31,31 @@ def test_the_platforms_routes_refuse_what_passes_a_limit(team, alice, thread, me
     assert words in refused.json()["detail"]
     assert not team.client(ALICE).runs.list(thread) and not team.fake.requests
     assert "a" not in alice.get(f"/threads/{thread}").json()["metadata"]
+
+
+@pytest.mark.parametrize("kind", ["threads", "assistants", "runs/crons"])
+def test_metadata_is_bounded_in_all_also_when_changes_come_at_once(team, alice, kind):
+    new = {"graph_id": "agent"} if kind != "runs/crons" else RUN | {"schedule": "0 0 1 1 *", "enabled": False}
+    made = alice.post(f"/{kind}", json=new | {"name": unique()} if kind == "assistants" else new).json()
+    route = f"/{kind}/{made[kind.rpartition('/')[2][:-1] + '_id']}"
+
+    def change(key, value="a" * (MB * 2 // 5)):
+        return alice.patch(route, json={"metadata": {key: value}})
+
+    try:
+        with ThreadPoolExecutor() as pool:
+            answers = dict(zip("abcd", pool.map(change, "abcd"), strict=True))
+        if (team.kind, kind) == ("cluster", "runs/crons"):  # Aegra replaces a cron's metadata
+            assert all(len(answer.content) < MB for answer in answers.values())
+            return
+        kept, _, refused, _ = sorted(answers, key=lambda key: answers[key].status_code)
+        assert sorted(answer.status_code for answer in answers.values()) == [200, 200, 413, 413]
+        assert "1 MB in all" in answers[refused].json()["detail"]
+        assert refused not in alice.get(route).json()["metadata"]
+        assert team.http(BOB).patch(route, json={"metadata": {"e": "a" * (MB // 2)}}).status_code == 404
+        assert change(kept, None).is_success and change(refused).is_success
+    finally:
+        alice.delete(route)
 
 
 def test_someone_who_is_not_signed_in_is_told_that_first(team_serve):
