@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -14,6 +15,7 @@ _FORMS = 'Give a cron expression of five fields, such as "0 17 * * 5", or a time
 _DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*")
 # Time for the server to save it. A cron that has missed its minute waits a year.
 _SOONEST = timedelta(seconds=2)
+_EVERY = ["*"]
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,53 @@ class When:
         return "UTC" if self.once_at else self.zone
 
     def upcoming(self, count: int) -> list[datetime]:
-        times = croniter(self.expression, clock.now().astimezone(ZoneInfo(self.cron_zone)))
-        return [times.get_next(datetime) for _ in range(1 if self.once_at else count)]
+        zone, times = ZoneInfo(self.cron_zone), [clock.now()]
+
+        def following(moment: datetime) -> datetime:
+            return croniter(self.expression, moment.astimezone(zone)).get_next(datetime)
+
+        for _ in range(1 if self.once_at else count):
+            times.append(next_time(following, times[-1], self.expression, self.cron_zone))
+        return times[1:]
 
     def __str__(self) -> str:
         times = "; ".join(clock.spelled(moment, self.zone) for moment in self.upcoming(3))
         return f"once, on {times}, {self.zone}" if self.once_at else f"on {times}; and so on, {self.zone}"
+
+
+def next_time(
+    following: Callable[[datetime], datetime],
+    after: datetime,
+    expression: str,
+    zone: str | None,
+    *,
+    seconds_first: bool = False,
+) -> datetime:
+    """The first time by `following`, but not for a second time when the clocks go back.
+
+    A cron for every hour means every hour that passes, so it runs in both.
+    """
+    moment = following(after)
+    if _fields(expression, seconds_first)[1] != _EVERY:
+        while moment.astimezone(UTC).astimezone(ZoneInfo(zone or "UTC")).fold:
+            moment = following(moment)
+    return moment
+
+
+def is_more_than_hourly(expression: str, *, seconds_first: bool = False) -> bool:
+    """False for what is no cron expression."""
+    try:
+        fields = _fields(expression, seconds_first)
+    except (CroniterError, ValueError):
+        return False
+    # A random minute is drawn again after each run.
+    is_random = bool(re.search(r"\bR\b", expression, re.IGNORECASE))
+    return is_random or any(len(field) > 1 or field == _EVERY for field in (fields[0], *fields[5:6]))
+
+
+def _fields(expression: str, seconds_first: bool) -> Sequence[Sequence[object]]:
+    """The minutes, hours, days, months, weekdays and any seconds."""
+    return croniter(expression, second_at_beginning=seconds_first).expanded
 
 
 def parse(given: str, zone: str) -> When:

@@ -18,6 +18,21 @@ def test_a_recurring_time_keeps_its_hour_when_the_clocks_change():
 
 
 @pytest.mark.parametrize(
+    ("now", "expression", "times"),
+    [
+        ("03-13 12", "30 2 * * *", ["14 07:00", "15 06:30", "16 06:30"]),
+        ("11-06 12", "30 1 * * *", ["07 05:30", "08 06:30", "09 06:30"]),
+        ("11-06 12", "30 1,2 * * *", ["07 05:30", "07 07:30", "08 06:30"]),
+        ("11-07 05", "30 * * * *", ["07 05:30", "07 06:30", "07 07:30"]),
+    ],
+    ids=["skipped", "repeated", "repeated, and the next hour", "hourly"],
+)
+def test_a_time_that_the_clocks_skip_or_repeat_comes_once(monkeypatch, now, expression, times):
+    monkeypatch.setattr(clock, "now", lambda: datetime.fromisoformat(f"2027-{now}:00Z"))
+    assert [f"{at.astimezone(UTC):%d %H:%M}" for at in parse(expression, NEW_YORK).upcoming(3)] == times
+
+
+@pytest.mark.parametrize(
     ("given", "expression"),
     [
         ("2027-03-15 09:00", "0 13 15 3 *"),

@@ -25,6 +25,10 @@ NEW_CRON = "aegra_api.models.crons:CronCreate"
 CRON_UPDATE = "aegra_api.models.crons:CronUpdate"
 FIRE_CRON = "aegra_api.services.cron_scheduler:CronScheduler._fire_cron"
 CREATE_CRON_RUN = "aegra_api.services.cron_scheduler:_prepare_run"
+CREATE_CRON = "aegra_api.api.crons:_create_cron_atomic"
+CHECK_CRON_EXPRESSION = "aegra_api.services.cron_service:_is_valid_schedule"
+FIND_ZONE = "aegra_api.services.cron_service:_resolve_timezone"
+NEXT_CRON_TIME = "aegra_api.services.cron_service:_compute_next_run"
 
 # Not called from here, but this folder counts on what they do.
 RELIED_ON = (

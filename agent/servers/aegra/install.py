@@ -13,13 +13,13 @@ from fastapi.responses import JSONResponse
 from psycopg_pool import AsyncConnectionPool
 
 from agent.servers import refusals
-from agent.servers.aegra import cron_threads, deletion, insides
+from agent.servers.aegra import crons, deletion, insides
 from agent.servers.aegra.queue import Queue
 from agent.settings import Settings
 
 
 def adapt_aegra(app: FastAPI, settings: Settings) -> None:
-    cron_threads.install()
+    crons.install(settings.limit_crons)
     # Without Redis, Aegra has no queue. `deepshelf serve` never starts it so.
     if not insides.settings().redis.REDIS_BROKER_ENABLED:
         return

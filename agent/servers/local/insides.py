@@ -29,6 +29,8 @@ FIND_ALLOWED_THREAD = f"{_OPS}:Threads._get_with_filters"
 
 CREATE_CRON = f"{_OPS}:Crons.put"
 UPDATE_CRON = f"{_OPS}:Crons.update"
+NEXT_CRON_TIME = ("langgraph_api.cron_scheduler:next_cron_date", "langgraph_api.utils:next_cron_date")
+GET_USER = "langgraph_api.utils:get_auth_ctx"
 CHANGE_CRONS_OR_ASSISTANTS = (
     *(f"{_OPS}:Crons.{name}" for name in ("put", "update", "delete", "set_next_run_date")),
     *(f"{_OPS}:Assistants.{name}" for name in ("put", "patch", "delete", "set_latest")),

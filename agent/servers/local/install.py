@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastapi import FastAPI
 
-from agent.servers.local import cron_ends, insides, message_json, record_values
+from agent.servers.local import crons, insides, message_json, record_values
 from agent.servers.local.deletion import Deletion
 from agent.servers.local.queue import Queue
 from agent.servers.wrapping import wrap
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def adapt_development_server(settings: Settings) -> None:
     if insides.are_known():
-        _install_queue(settings.runs_per_user)
+        _install_queue(settings.runs_per_user, settings.limit_crons)
 
 
 def adapt_embedded_server(app: FastAPI, settings: Settings) -> None:
@@ -30,7 +30,7 @@ def adapt_embedded_server(app: FastAPI, settings: Settings) -> None:
     from agent.servers.sqlite.full_disk import FullDisk, tidy_regularly
 
     records = _install_storage()
-    _install_queue(settings.runs_per_user)
+    _install_queue(settings.runs_per_user, settings.limit_crons)
     own_lifespan = app.router.lifespan_context
 
     @asynccontextmanager
@@ -63,9 +63,9 @@ def _install_storage() -> "SavedRecords":
 
 
 @cache
-def _install_queue(runs_per_user: int) -> None:
+def _install_queue(runs_per_user: int, limit_crons: bool) -> None:
     queue = Queue(runs_per_user)
     Deletion(queue).install()
     queue.install()
     record_values.install()
-    cron_ends.install()
+    crons.install(limit_crons)
