@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 from agent import limits
+from agent.vfs import paths
 from agent.vfs.file import File
 from agent.vfs.storage.locks import Lock
 
@@ -51,6 +52,14 @@ class Mirror(Protocol):
 
     def names(self, known: Mapping[str, int]) -> Iterable[str]:
         """All that it holds beyond `known`, which has sizes by path. It may name known ones too."""
+
+
+def mirror_of(mirror: Mirror | None, path: str) -> Mirror | None:
+    return mirror if mirror and paths.within(path, mirror.root) else None
+
+
+def mirror_keys(mirror: Mirror | None, names: Iterable[str]) -> list[Key]:
+    return mirror.keys(path for path in names if mirror_of(mirror, path)) if mirror else []
 
 
 def batches(items: Iterable[T], size: int = 100) -> Iterator[list[T]]:

@@ -9,10 +9,9 @@ import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from agent.vfs import paths
 from agent.vfs.errors import UnavailableError
 from agent.vfs.file import File
-from agent.vfs.storage.records import Changes, Key, Mirror, Record, Records
+from agent.vfs.storage.records import Changes, Key, Mirror, Record, Records, mirror_keys, mirror_of
 
 FORMAT = 2
 LISTING, TIPS = "listing", "tips"
@@ -84,10 +83,10 @@ class Transaction:
         return True
 
     def mirror_of(self, path: str) -> Mirror | None:
-        return self._mirror if self._mirror and paths.within(path, self._mirror.root) else None
+        return mirror_of(self._mirror, path)
 
     def mirror_keys(self, names: Iterable[str]) -> list[Key]:
-        return self._mirror.keys(filter(self.mirror_of, names)) if self._mirror else []
+        return mirror_keys(self._mirror, names)
 
     def mirrored(self, path: str) -> File | None:
         if path in self._files or not (mirror := self.mirror_of(path)):
@@ -100,7 +99,8 @@ class Transaction:
             self._learn(missing, self.records.get(missing))
 
     def get(self, key: Key) -> Record | None:
-        self.fetch([key])
+        if key not in self._known:
+            self.fetch([key])
         return self._known[key]
 
     def pending(self, key: Key) -> Record | None:

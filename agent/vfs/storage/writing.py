@@ -7,12 +7,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 
-from agent.vfs import paths
 from agent.vfs.errors import FileError, NotFoundError, UnavailableError
 from agent.vfs.storage import races, retention
 from agent.vfs.storage.bodies import GoneError
 from agent.vfs.storage.listing import Listing, file_key, keys_to_change, own_keys
-from agent.vfs.storage.records import Key, Mirror, Records, batches
+from agent.vfs.storage.records import Key, Mirror, Records, batches, mirror_keys, mirror_of
 from agent.vfs.storage.transaction import BEGUN, USAGE, Transaction
 
 _ATTEMPTS = 5
@@ -24,17 +23,14 @@ class Storage:
     mirror: Mirror | None = None
 
     def mirrors(self, path: str) -> bool:
-        return self.mirror is not None and paths.within(path, self.mirror.root)
-
-    def mirror_keys(self, names: Iterable[str]) -> list[Key]:
-        return self.mirror.keys(filter(self.mirrors, names)) if self.mirror else []
+        return mirror_of(self.mirror, path) is not None
 
     def keys_to_read(self, path: str) -> list[Key]:
-        return self.mirror_keys([path]) if self.mirrors(path) else [file_key(path)]
+        return mirror_keys(self.mirror, [path]) if self.mirrors(path) else [file_key(path)]
 
     def keys_to_write(self, path: str) -> list[Key]:
         """The listing before the mirror: see `outside.changes`."""
-        return [*own_keys(path), *self.mirror_keys([path])]
+        return [*own_keys(path), *mirror_keys(self.mirror, [path])]
 
     def reading(self, keys: Iterable[Key] = ()) -> Transaction:
         """Takes the lock only if there is a race to settle, as a killed writer can leave one."""

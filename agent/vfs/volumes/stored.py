@@ -14,7 +14,7 @@ from agent.vfs.scope import Scope
 from agent.vfs.storage import adoption, history, listing, outside, retention, texts
 from agent.vfs.storage.listing import Listing, file_key, folder_key, keys_to_change
 from agent.vfs.storage.log import Authorship, LogEntry
-from agent.vfs.storage.records import Records, batches
+from agent.vfs.storage.records import Records, batches, mirror_keys
 from agent.vfs.storage.transaction import USAGE, Transaction, new_token
 from agent.vfs.storage.writing import Storage, Writer
 from agent.vfs.volumes.base import Expect, Make, Volume, require
@@ -184,7 +184,7 @@ class StoredFiles(Volume):
     def overview(self, wanted: Sequence[str], asked_after: Sequence[str]) -> Overview:
         """All that a prompt needs, in one batch where nothing has changed from outside."""
         storage = self.storage()
-        mirrored = storage.mirror_keys(wanted)
+        mirrored = mirror_keys(storage.mirror, wanted)
         transaction = storage.reading([USAGE, *map(file_key, [*wanted, *asked_after]), *mirrored])
         found, recent = Listing(transaction), transaction.usage["recent"].get(paths.top(self.root), [])
         is_first_turn = storage.mirrors(self.root) and not recent and not any(map(found.record, wanted))
