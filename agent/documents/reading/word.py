@@ -81,7 +81,8 @@ class _Part:
         self.paragraph_style: dict[str, str] = {}
 
     def one_line(self, parent: Element) -> str:
-        return " ".join(filter(None, map(str.strip, self.blocks(parent))))
+        lines = (line.strip() for line in self.blocks(parent) if not line.startswith("| --- |"))
+        return " ".join(filter(None, lines))
 
     def blocks(self, parent: Element) -> Iterator[str]:
         for child in parent:

@@ -108,6 +108,24 @@ def test_utf8_that_a_program_put_into_an_rtf_template_is_read():
     assert read("a.rtf", r"{\rtf1\ansi 王芳 Zoë 👍}".encode()).text == "王芳 Zoë 👍\n"
 
 
+def test_an_rtf_keeps_its_headers_footers_and_comments():
+    source = (
+        r"{\rtf1\ansi{\headerl\pard\par}{\headerr\pard Secret\par {\b draft}\par}{\headerf Secret draft\par}"
+        r"{\footer\trowd\cellx9\intbl 10{\super 2}\cell\row}Pay\chatn{\*\annotation\pard Why?} \{\\header}"
+    )
+    assert read("a.rtf", source.encode()).text.splitlines() == [
+        "Pay {\\header",
+        "Page header: Secret draft",
+        "Page footer: 10^2",
+        "Comment: Why?",
+    ]
+
+
+def test_a_tracked_deletion_in_an_rtf_is_left_out():
+    result = read("a.rtf", rb"{\rtf1 pay {\deleted\f0 100}{\revised 80} \deleted 1\deleted0 2}")
+    assert (result.text, result.note_code) == ("pay 80 2\n", "tracked_changes")
+
+
 def test_a_workbook_keeps_its_meaning():
     assert "| 1 | ~~100~~80 | 10^5 | ~~60~~ | ☑ |" in read("a.xlsx", workbook()).text
 
@@ -163,8 +181,28 @@ def saved_as(tmp_path_factory):
 def test_a_document_saved_in_another_format_reads_the_same(saved_as, kind, name):
     result = read(name, saved_as("a.docx", word(), kind))
     assert result.text.startswith(f"{MEANT}\n\n| Item | In | Out |\n| --- | --- | --- |\n| 房租 |  | 300 |\n")
-    assert kind == "rtf" or "机密" in result.text
+    assert "机密" in result.text
     assert result.note is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "equation"), [("doc", "[Object]"), ("rtf", "$y$"), ("odt", "$y$")])
+def test_changes_comments_and_equations_leave_a_trace_in_every_format(saved_as, kind, equation):
+    document = docx.Document()
+    document.add_comment(document.add_paragraph("pay ").add_run("now"), "请复核", "Ann")
+    document.add_paragraph("x=")
+    change = '<w:del w:id="9" w:author="A"><w:r><w:delText>100</w:delText></w:r></w:del>'
+    math = f"<oMath {MATH.replace(':m', '')}><r><t>y</t></r></oMath>"
+    data = office.edited(
+        office.saved(document), "word/document.xml", "pay </w:t></w:r>", f"pay </w:t></w:r>{change}"
+    )
+    data = office.edited(data, "word/document.xml", "x=</w:t></w:r>", f"x=</w:t></w:r>{math}")
+    result = read(f"a.{kind}", saved_as("a.docx", data, kind))
+    first, second, *rest = result.text.splitlines()
+    assert first.replace("[^comment0]", "") == "pay now"
+    assert second.endswith(equation)
+    assert rest[-1].endswith(": 请复核")
+    assert "tracked_changes" in result.note_code
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from olefile import OleFileIO
 
 from agent.documents.reading.converted.blocks import Blocks, parse
-from agent.documents.reading.converted.looks import Looks
+from agent.documents.reading.converted.looks import DELETED, Looks
 from agent.documents.reading.marks import PLAIN, Look, joined, symbol_font
 from agent.documents.reading.messages import Note, note
 from agent.documents.reading.result import Extracted, assemble, require_words
@@ -21,12 +21,16 @@ _OPERAND = (1, 1, 2, 4, 2, 2, 0, 3)
 # The stories, in the order of their lengths in the header. anydoc leaves out those that have a label here.
 _STORIES = ("", "", "Page header or footer", "", "Comment", "", "Text box", "Text box")
 _FIELD_CODE = re.compile("\x13[^\x13\x14\x15]*[\x14\x15]?")
+_OBJECT = re.compile(
+    rb"\x13 EMBED [ -~]{1,200}\x14\x01\x15|\x13\0 \0E\0M\0B\0E\0D\0 \0(?:[ -~]\0){1,200}\x14\0\x01\0\x15\0"
+)
 _PICTURE = "\x01"
 
 
 def read(data: bytes) -> Extracted:
-    document = parse(data, "doc")
     notes: list[Note] = []
+    data = _with_objects_marked(data, notes)
+    document = parse(data, "doc")
     try:
         stories = _File(data, notes).stories()
     except (struct.error, LookupError, OSError, ValueError):
@@ -36,11 +40,29 @@ def read(data: bytes) -> Extracted:
     lines = list(Blocks(notes, looks.show).lines(document))
     known = "\n".join(lines)
     for label, story in stories:
-        paragraphs = dict.fromkeys(map(str.strip, joined(story).split("\r")) if label else ())
+        kept = (run for run in story if run[1] != DELETED)
+        paragraphs = dict.fromkeys(map(str.strip, joined(kept).split("\r")) if label else ())
         lines += [
             f"{label}: {text}" for text in paragraphs if text and (label[0] != "T" or text not in known)
         ]
     return require_words(assemble(lines, notes))
+
+
+def _with_objects_marked(data: bytes, notes: list[Note]) -> bytes:
+    """anydoc leaves no trace of an equation or a chart, so a mark of the same length is written over each."""
+
+    def marked(found: re.Match[bytes]) -> bytes:
+        notes.append(note("pictures_not_read"))
+        field = found[0].replace(b"\0", b"")
+        mark = ("[Equation]" if b"Equation" in field else "[Object]").ljust(len(field), "\0")
+        return mark.encode("ascii" if field == found[0] else "utf-16-le")
+
+    copy = BytesIO(data)
+    ole = OleFileIO(copy, write_mode=True)
+    stream, count = _OBJECT.subn(marked, ole.openstream("WordDocument").read())
+    if count:
+        ole.write_stream("WordDocument", stream)
+    return copy.getvalue()
 
 
 class _File:
@@ -101,7 +123,7 @@ class _File:
             texts.append(text)
             looks += [self._look(settings)] * len(text)
         whole = _FIELD_CODE.sub(lambda code: "\0" * len(code[0]), "".join(texts))
-        if _PICTURE in whole or "\x08" in whole:  # Equations are such objects too.
+        if _PICTURE in whole or "\x08" in whole:
             self.notes.append(note("pictures_not_read"))
         edges = pairwise([0, *accumulate(struct.unpack_from("<8I", self.main, 0x4C))])
         return [
@@ -115,7 +137,7 @@ class _File:
 
         if on(_DELETED):
             self.notes.append(note("tracked_changes"))
-            return Look(struck=True)
+            return DELETED
         font = settings.get(_FONT)
         name = self.fonts[int.from_bytes(font, "little")] if font else ""
         return Look(on(_STRIKE), on(_POSITION), on(_HIDDEN), name)

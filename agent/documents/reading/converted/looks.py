@@ -6,6 +6,8 @@ from agent.documents.reading.marks import PLAIN, Look, joined
 
 # How far ahead a run is sought. Without a bound, runs that are not found would take quadratic time.
 _REACH = 50_000
+# Text that a tracked change removes.
+DELETED = Look(struck=True, hidden=True, font="deleted")
 
 
 class Looks:
@@ -27,4 +29,5 @@ class Looks:
         looks = self.looks[start : self.at]
         if looks.count(PLAIN) == len(looks):
             return joined([(text, Look(struck))])
-        return joined((char, look._replace(struck=struck)) for char, look in zip(text, looks, strict=True))
+        kept = ((char, look) for char, look in zip(text, looks, strict=True) if look != DELETED)
+        return joined((char, look._replace(struck=struck)) for char, look in kept)

@@ -9,11 +9,12 @@ from xml.etree.ElementTree import Element, fromstring, tostring
 
 from agent.documents.reading.converted.blocks import Blocks, parse
 from agent.documents.reading.marks import PLAIN, Look, marked, symbol_font
-from agent.documents.reading.messages import Note, UnreadableError
+from agent.documents.reading.messages import UnreadableError, note
 from agent.documents.reading.package import Package
 from agent.documents.reading.result import Extracted, assemble, require_words
 
 _CONTENT, _STYLES = "content.xml", "styles.xml"
+_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _COLUMNS = 16384
 
 
@@ -26,20 +27,39 @@ def read(data: bytes) -> Extracted:
     marker = _Marker([*shared, content])
     for body in content.iterfind("{*}body"):
         marker.mark(body, PLAIN)
-    notes: list[Note] = []
+    comments = list(_comments(content))
+    notes = [] if content.find(".//{*}changed-region") is None else [note("tracked_changes")]
     document = parse(_replaced(data, package, tostring(content, "utf-8")), None)
     lines = Blocks(notes, lambda text, _: text).lines(document)
     margins = _margins(shared) if content.find("{*}body/{*}text") is not None else []
-    return require_words(assemble(chain(lines, margins), notes))
+    return require_words(assemble(chain(lines, comments, margins), notes))
+
+
+def _comments(content: Element) -> Iterator[str]:
+    """Each is replaced by a reference. anydoc would run its author, date and words into the text."""
+    parents = dict.fromkeys(content.iterfind(".//{*}annotation/.."))
+    # MathML has annotations too, without paragraphs.
+    comments = [
+        (parent, item) for parent in parents for item in parent.findall("{*}annotation") if _one_line(item)
+    ]
+    for number, (parent, item) in enumerate(comments):
+        author = item.findtext("{*}creator")
+        yield f"[^comment{number}]: {f'{author}: ' if author else ''}{_one_line(item)}"
+        reference = Element(f"{_TEXT}p" if parent.tag.endswith("table-cell") else f"{_TEXT}span")
+        reference.text, reference.tail = f"[^comment{number}]", item.tail
+        at = list(parent).index(item)
+        parent.remove(item)
+        parent.insert(len(parent) if parent.tag.endswith("table-cell") else at, reference)
+
+
+def _one_line(part: Element) -> str:
+    return " ".join("".join(line.itertext()) for line in part.iterfind(".//{*}p")).strip()
 
 
 def _margins(styles: list[Element]) -> Iterator[str]:
     for kind in ("header", "footer"):
         parts = (part for root in styles for part in root.iterfind(f".//{{*}}master-page/{{*}}{kind}"))
-        texts = (
-            " ".join("".join(line.itertext()) for line in part.iterfind(".//{*}p")).strip() for part in parts
-        )
-        yield from (f"Page {kind}: {text}" for text in dict.fromkeys(texts) if text)
+        yield from (f"Page {kind}: {text}" for text in dict.fromkeys(map(_one_line, parts)) if text)
 
 
 def _replaced(data: bytes, package: Package, content: bytes) -> bytes:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from agent.documents.reading.converted.blocks import Blocks, parse
+from agent.documents.reading.converted.looks import DELETED
 from agent.documents.reading.marks import PLAIN, Look, marked, symbol_font
-from agent.documents.reading.messages import Note, UnreadableError
+from agent.documents.reading.messages import UnreadableError, note
 from agent.documents.reading.result import Extracted, assemble, require_words
 
 _TOKEN = re.compile(
@@ -28,14 +29,48 @@ _NOT_TEXT = {
     "xe",
     "tc",
 }
+# Groups that anydoc passes over, with the label that each gets at the end of the text.
+_ASIDES = {
+    **{f"{kind}{pages}": f"Page {kind}:" for kind in ("header", "footer") for pages in ("", "l", "r", "f")},
+    "annotation": "Comment:",
+}
+_ASIDE = re.compile(rf"(?<!\\)\{{\s*(?:\\\*\s*)?\\({'|'.join(_ASIDES)})(?![a-z]) ?")
+_BREAKS = {"par", "line", "cell", "row", "nestcell", "nestrow", "intbl", "itap", "trowd"}
 
 
 def read(data: bytes) -> Extracted:
     if not data.rstrip(b"\0\r\n\t \x1a").endswith(b"}"):
         raise UnreadableError("damaged", cause="its end is missing")
-    notes: list[Note] = []
-    source = "".join(_with_marks(_source(data[data.index(b"{") :]))).encode("latin-1")
-    return require_words(assemble(Blocks(notes).lines(parse(source, "rtf")), notes))
+    notes = [note("tracked_changes")] if re.search(rb"\\(?:deleted|revised)(?![a-z0])", data) else []
+    source = "".join(_with_marks(_asides_last(_source(data[data.index(b"{") :])))).encode("latin-1")
+    lines = Blocks(notes).lines(parse(source, "rtf"))
+    return require_words(assemble(_asides_once(lines), notes))
+
+
+def _asides_last(source: str) -> str:
+    """Makes each header, footer and comment a last paragraph."""
+    asides, at = [], 0
+    while start := _ASIDE.search(source, at):
+        parts, depth, at = [], 1, start.end()
+        while depth and (token := _TOKEN.match(source, at)):
+            depth += (token[0] == "{") - (token[0] == "}")
+            at = token.end() + (max(int(token["number"] or 0), 0) if token["word"] == "bin" else 0)
+            parts.append("{ }" if token["word"] in _BREAKS else source[token.start() : at])
+        asides.append(f"{{\\pard\\plain {_ASIDES[start[1]]} {{{''.join(parts)}\\par}}")
+    body, end, _ = source.rpartition("}")
+    return body + "\\par" * bool(asides) + "".join(asides) + end
+
+
+def _asides_once(lines: Iterator[str]) -> Iterator[str]:
+    """Word writes a header for each section and kind of page, even an empty one."""
+    labels = tuple(_ASIDES.values())
+    seen = set(labels)
+    for line in lines:
+        if not line.startswith(labels):
+            yield line
+        elif (line := " ".join(line.split())) not in seen:
+            seen.add(line)
+            yield line
 
 
 def _source(data: bytes) -> str:
@@ -78,6 +113,10 @@ def _changed(look: Look, word: str, number: int, fonts: dict[int, str]) -> Look:
     match word:
         case "plain":
             return PLAIN
+        case "deleted":
+            return DELETED if number else PLAIN if look == DELETED else look
+        case _ if look == DELETED:
+            return look
         case "super" | "up":
             return look._replace(raised=number > 0)
         case "sub" | "nosupersub":
@@ -90,6 +129,8 @@ def _changed(look: Look, word: str, number: int, fonts: dict[int, str]) -> Look:
 
 
 def _marked(source: str, look: Look) -> str:
+    if look == DELETED:
+        return "{}"  # which still ends the control word before it
     if not source.strip():
         return source
     if not look.font:
