@@ -3,15 +3,18 @@
 import codecs
 import csv
 import re
+from collections import deque
 from contextlib import suppress
+from hashlib import sha256
 from importlib import import_module
 from io import StringIO
 from pathlib import PurePosixPath
 
+from agent.documents import DocumentTooLargeError, extract
 from agent.documents.tables import delimited, markdown, values
 from agent.documents.writing.errors import UnwritableError
-from agent.documents.writing.source import with_source
-from agent.text import unix_newlines
+from agent.documents.writing.source import carried, with_source
+from agent.text import unix_newlines, unstorable
 
 _WRITERS = {".docx": "word", ".xlsx": "excel"}
 _WORD = "Write Markdown to a name that ends in .docx"
@@ -31,6 +34,8 @@ _INSTEAD = {
 }
 # XML cannot hold these.
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# What this process wrote last, which it need not write again in order to trust.
+_written: deque[bytes] = deque(maxlen=1000)
 _FORMULA = re.compile(r"\s*[=+@-].*\w", re.S)
 
 
@@ -48,7 +53,34 @@ def render(name: str, text: str) -> bytes | None:
         return None
     # On first use, so that a server that writes no document does not load the libraries.
     writer = import_module(f"agent.documents.writing.{_WRITERS[suffix]}")
-    return with_source(writer.write(_clean(text)), text)
+    data = with_source(writer.write(_clean(text)), text)
+    _written.append(sha256(data).digest())
+    return data
+
+
+def source_of(data: bytes) -> str | None:
+    """The text that `render` made this file from. None for any other file. This blocks.
+
+    Anyone can put a text into a file, so it counts only if writing it again gives the same document.
+    """
+    text = carried(data)
+    if text is None or sha256(data).digest() in _written:
+        return text
+    name = "a.xlsx" if b"xl/workbook.xml" in data[-200_000:] else "a.docx"
+    try:
+        again = None if unstorable(text) else render(name, text)
+    except UnwritableError:
+        return None
+    return text if again and (again == data or _read_alike(name, data, again)) else None
+
+
+def _read_alike(name: str, data: bytes, again: bytes) -> bool:
+    """Another version of a writer, or of zlib, gives other bytes for the same document."""
+    try:
+        shown = extract(name, data)
+        return not shown.problem and shown == extract(name, again)
+    except DocumentTooLargeError:
+        return False
 
 
 def convert(name: str, text: str, to: str) -> bytes:

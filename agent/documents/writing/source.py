@@ -25,8 +25,8 @@ def with_source(data: bytes, text: str) -> bytes:
     return out.getvalue()
 
 
-def source_of(data: bytes) -> str | None:
-    """The text that `render` made this file from. None for any other file, and for a changed copy."""
+def carried(data: bytes) -> str | None:
+    """The text that a file claims to be made from. None if it has none, or was changed since."""
     if not data.startswith(b"PK") or _PART.encode() not in data[-200_000:]:
         return None
     try:
