@@ -20,6 +20,8 @@ class Styles:
                 self._rules.setdefault(selector.strip(), {}).update(_declared(declarations))
 
     def look(self, outer: Look, tag: str, given: dict[str, str]) -> Look:
+        if not given and tag not in _STRUCK and tag != "sup":
+            return outer
         style = _declared(given["style"]) if "style" in given else {}
         if self._rules and given:
             classes = (f"{owner}.{name}" for owner in ("", tag) for name in given.get("class", "").split())

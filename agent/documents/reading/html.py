@@ -1,12 +1,11 @@
 """HTML: the words that a browser shows, with headings, lists, tables and link targets."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
 from agent.documents.reading.css import Styles
-from agent.documents.reading.equations import from_mathml
 from agent.documents.reading.marks import PLAIN, Look, joined
 from agent.documents.reading.messages import UnreadableError
 from agent.documents.reading.result import (
@@ -47,10 +46,13 @@ _ENDS = {
     "tr": ("tr",),
     "option": ("option",),
 }
-_BLOCK = re.compile(
-    "address|article|aside|blockquote|br|caption|d[dlt]|details|div|fieldset|figcaption|figure|footer|form|"
-    "h[1-6r]|header|legend|li|main|nav|[ou]l|p|pre|section|summary|title|t[dhr]|table"
+_BLOCK_NAMES = (
+    "address article aside blockquote br caption dd details div dl dt fieldset figcaption figure footer form "
+    "h1 h2 h3 h4 h5 h6 header hr legend li main nav ol p pre section summary table td th title tr ul"
 )
+_BLOCKS = frozenset(_BLOCK_NAMES.split())
+# Most tags are these, which need no more than a look and a line's end.
+_SIMPLE = frozenset(("p", "div", "span", "br", "b", "i", "font"))
 
 
 def read(data: bytes) -> Extracted:
@@ -83,10 +85,11 @@ class _Table:
         row = self.rows[-1]
         while self.merged_until.get(len(row), 0) >= len(self.rows):
             row.append([MERGED])
-        cells: list[list[str]] = [[] for _ in range(across)]
-        self.merged_until |= dict.fromkeys(range(len(row), len(row) + across), len(self.rows) + down - 1)
-        row += cells
-        return cells[0]
+        if down > 1:
+            self.merged_until |= dict.fromkeys(range(len(row), len(row) + across), len(self.rows) + down - 1)
+        for _ in range(across):
+            row.append([])
+        return row[-across]
 
     def lines(self) -> list[str]:
         rows = [row for row in self.rows if any(row)]
@@ -102,19 +105,20 @@ class _Open:
 
     def __init__(self) -> None:
         self._stack: list[tuple[str, Look]] = [("", PLAIN)]
-        self._counts: Counter[str] = Counter()
+        self._counts: defaultdict[str, int] = defaultdict(int)
 
     @property
     def look(self) -> Look:
         return self._stack[-1][1]
 
     def end_implied(self, tag: str) -> None:
-        if self._stack[-1][0] == "p" and tag != "br" and _BLOCK.fullmatch(tag):
+        if self._stack[-1][0] == "p" and tag != "br" and tag in _BLOCKS:
             self.end("p")
         for outer, _ in self._stack[:-20:-1] if tag in _ENDS else ():
             if outer in _ENDS[tag]:
                 self.end(outer)
-            if outer in (*_ENDS[tag], "ul", "ol", "dl", "table"):
+                break
+            if outer in ("ul", "ol", "dl", "table"):
                 break
 
     def start(self, tag: str, look: Look) -> None:
@@ -144,6 +148,10 @@ class _Parser(HTMLParser):
         self._tables: list[_Table] = []
         self._link = ("", 0)
 
+    def updatepos(self, i: int, j: int) -> int:
+        """The parser counts lines here, which nothing needs."""
+        return j
+
     def finish(self) -> list[str]:
         self._end_line()
         while self._tables:
@@ -155,7 +163,7 @@ class _Parser(HTMLParser):
             self.styles.add(data)
         elif self._math:
             self._math[-1] += data.split()
-        elif not self._unseen:
+        elif not self._unseen and (self._words or self._verbatim or not data.isspace()):
             self._add(data)
 
     def _add(self, text: str) -> None:
@@ -167,13 +175,18 @@ class _Parser(HTMLParser):
         if tag == "math" or self._math:
             self._math.append([])
             return
-        given = {name: text or "" for name, text in attrs}
+        given = {name: text or "" for name, text in attrs} if attrs else {}
         self._open.end_implied(tag)
         if tag not in _EMPTY:
             self._open.start(tag, self.styles.look(self._open.look, tag, given))
-        if _BLOCK.fullmatch(tag):
+        if tag in _BLOCKS:
             self._end_line()
         match tag:
+            case _ if tag in _SIMPLE:
+                pass
+            case "td" | "th" if self._tables:
+                spans = _number(given.get("colspan"), 1000), _number(given.get("rowspan"), 65534)
+                self._lines = self._tables[-1].add_cell(*spans)
             case "h1" | "h2" | "h3" | "h4" | "h5" | "h6":
                 self._lines.append("")
                 self._prefix = "#" * int(tag[1]) + " "
@@ -195,9 +208,6 @@ class _Parser(HTMLParser):
                 self._tables.append(_Table(self._lines))
             case "tr" if self._tables:
                 self._tables[-1].rows.append([])
-            case "td" | "th" if self._tables:
-                spans = _number(given.get("colspan"), 1000), _number(given.get("rowspan"), 65534)
-                self._lines = self._tables[-1].add_cell(*spans)
             case _ if tag in _UNSEEN:
                 self._unseen = tag
 
@@ -209,9 +219,11 @@ class _Parser(HTMLParser):
         if self._unseen:
             self._unseen = None if tag == self._unseen else self._unseen
             return
-        if _BLOCK.fullmatch(tag):
+        if tag in _BLOCKS:
             self._end_line()
         match tag:
+            case _ if tag in _SIMPLE:
+                pass
             case "h1" | "h2" | "h3" | "h4" | "h5" | "h6" | "li":
                 self._prefix = ""
             case "ul" | "ol" if self._lists:
@@ -226,6 +238,8 @@ class _Parser(HTMLParser):
                 self._end_table()
 
     def _end_math(self, tag: str) -> None:
+        from agent.documents.reading.equations import from_mathml  # brings the XML and zip libraries
+
         text = from_mathml(tag, self._math.pop())
         while tag == "math" and self._math:
             text = "".join(self._math.pop()) + text
@@ -241,6 +255,8 @@ class _Parser(HTMLParser):
             self._lists[-1] = number + 1
 
     def _end_line(self) -> None:
+        if not self._words:
+            return
         text, self._words = joined(self._words), []
         if text.strip():
             self._lines.append(
@@ -255,7 +271,7 @@ class _Parser(HTMLParser):
 
 
 def _number(text: str | None, most: int) -> int:
-    digits = (text or "").strip()[:10]
+    digits = text.strip()[:10] if text else ""
     return min(max(int(digits), 1), most) if digits.isdecimal() else 1
 
 

@@ -7,7 +7,7 @@ from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
-from functools import partial
+from functools import lru_cache, partial
 
 from agent.documents.reading.html import to_lines
 from agent.documents.reading.messages import Note, UnreadableError, note
@@ -58,6 +58,7 @@ def _is_attachment(part: Message) -> bool:
     return bool(named) or part.get_content_maintype() not in ("text", "multipart")
 
 
+@lru_cache(1)  # for the body, and again for the attachments
 def _parsed(data: bytes) -> Message:
     if data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]:
         data = decode(data).text.encode()  # saved again by an editor

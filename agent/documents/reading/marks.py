@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 
@@ -49,6 +50,7 @@ _SYMBOLS = {
     | _codes(0xC4, "⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊⟨®©™∑")
     | {0xF1: "⟩", 0xF2: "∫"},
 }
+_TEXT, _LOOK = itemgetter(0), itemgetter(1)
 _ORDINAL = re.compile(r"(?:st|nd|rd|th)\b", re.I)
 
 
@@ -81,6 +83,7 @@ def marked(text: str, look: Look) -> str:
 
 def joined(runs: Iterable[tuple[str, Look]]) -> str:
     """Neighbours that look alike share one mark."""
-    return "".join(
-        marked("".join(text for text, _ in alike), look) for look, alike in groupby(runs, lambda run: run[1])
-    )
+    parts = []
+    for look, alike in groupby(runs, _LOOK):
+        parts.append(marked("".join(map(_TEXT, alike)), look))
+    return "".join(parts)
