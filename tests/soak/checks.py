@@ -11,8 +11,7 @@ _AT_ONCE = 4
 
 def everything(connections, ledger):
     """`connections` are by user."""
-    for server in connections.values():
-        _wait_for_runs(server)
+    stuck = [fault for server in connections.values() for fault in _faults_of(partial(_runs_end, server))]
     for file in ledger.files:
         settle(connections[file.user], file)
     anyone = next(iter(connections.values()))
@@ -25,7 +24,7 @@ def everything(connections, ledger):
         partial(turns, connections[user], thread, words) for (user, thread), words in ledger.turns.items()
     ]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return [fault for found in pool.map(_faults_of, jobs) for fault in found]
+        return stuck + [fault for found in pool.map(_faults_of, jobs) for fault in found]
 
 
 def _faults_of(job):
@@ -144,8 +143,9 @@ def _walk(server, folder):
             yield from _walk(server, entry["path"])
 
 
-def _wait_for_runs(server):
+def _runs_end(server):
     """A dead process's run moves to another, and may still write."""
     for _ in attempts("Waiting for the last runs"):
         if not server.json("/threads/search", method="POST", json={"status": "busy"}):
-            return
+            break
+    return []
