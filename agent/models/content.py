@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any, TypeVar
 
+import orjson
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
@@ -60,8 +62,11 @@ def reasoning_of(message: BaseMessage) -> str:
 
 def sendable(value: Any) -> Any:
     """Without lone surrogates: they have no UTF-8 form, so one would fail every later request of a thread."""
+    with suppress(orjson.JSONEncodeError):
+        orjson.dumps(value)  # fails on one, and is far quicker than a walk
+        return value
     if isinstance(value, str):
-        return value if value.isascii() else value.encode(errors="replace").decode()
+        return value.encode(errors="replace").decode()
     if isinstance(value, dict):
         return {key: sendable(item) for key, item in value.items()}
     return [sendable(item) for item in value] if isinstance(value, list) else value

@@ -46,9 +46,11 @@ def to_message(given: Any) -> BaseMessage:
 def why_malformed(message: BaseMessage) -> str | None:
     """What LangChain let into this message, and would stumble over at every later model call."""
     try:
-        _EXTRAS.validate_python(message.additional_kwargs, strict=True)
-        _EXTRAS.validate_python(message.response_metadata, strict=True)
-        if isinstance(message, AIMessage):
+        # Every turn asks this about every message, and most of these fields are empty.
+        for extras in (message.additional_kwargs, message.response_metadata):
+            if extras != {}:
+                _EXTRAS.validate_python(extras, strict=True)
+        if isinstance(message, AIMessage) and message.tool_calls != []:
             _CALLS.validate_python(message.tool_calls, strict=True)
             if len({call["id"] for call in message.tool_calls}) < len(message.tool_calls):
                 return "two of its tool calls have the same id"

@@ -6,6 +6,7 @@ the time is never in the system prompt, and the cached prefix outlives the day a
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
@@ -60,10 +61,16 @@ def _with_notes(messages: Sequence[AnyMessage], latest: str | None) -> list[AnyM
     for message in [*messages, None]:
         if note := latest if message is None else _note_of(message):
             is_asked = bool(noted) and isinstance(noted[-1], HumanMessage)
-            noted.insert(len(noted) - is_asked, HumanMessage(f"<context>{note}</context>"))
+            noted.insert(len(noted) - is_asked, _as_message(note))
         if message is not None:
             noted.append(message)
     return noted
+
+
+@lru_cache(maxsize=4096)
+def _as_message(note: str) -> HumanMessage:
+    """Kept, since each call of a thread has all its earlier notes."""
+    return HumanMessage(f"<context>{note}</context>")
 
 
 def _note_of(message: AnyMessage) -> str | None:

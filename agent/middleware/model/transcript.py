@@ -51,7 +51,8 @@ def clip(text: str, tokens: int) -> str:
 
 
 def _images(message: AnyMessage) -> list[dict[str, Any]]:
-    blocks = [] if isinstance(message.content, str) else message.content
+    if isinstance(blocks := message.content, str):
+        return []
     return [block for block in blocks if isinstance(block, dict) and "image" in str(block.get("type"))]
 
 
