@@ -1,10 +1,10 @@
 """A zip of files. It has no text of its own."""
 
 import zipfile
-import zlib
 from collections.abc import Iterator
 from functools import partial
 from io import BytesIO
+from unicodedata import normalize
 
 from agent.documents.reading.messages import UnreadableError
 from agent.documents.reading.result import EMPTY, Extracted, Member
@@ -25,8 +25,9 @@ def members(data: bytes) -> Iterator[Member]:
     archive = zipfile.ZipFile(BytesIO(data))
     for name, info in zip_names(archive.infolist()):
         parts = name.replace("\\", "/").split("/")
-        if parts[-1] and not any(part.lower() in _LITTER or part.startswith("~$") for part in parts):
-            yield Member("/".join(parts), partial(_unpacked, archive, info), info.file_size)
+        if parts[-1] and not any(part.lower() in _LITTER or part.startswith(("~$", "._")) for part in parts):
+            # A Mac writes a letter and its accent apart, which no search would find.
+            yield Member(normalize("NFC", "/".join(parts)), partial(_unpacked, archive, info), info.file_size)
 
 
 def _unpacked(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
@@ -38,5 +39,3 @@ def _unpacked(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
     except NotImplementedError:
         what = "compressed in an unusual way"
         raise UnreadableError("unsupported_format", what=what, remedy="Zip it with Deflate.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError):
-        raise UnreadableError("damaged", cause="it cannot be unpacked") from None

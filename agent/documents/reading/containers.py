@@ -1,7 +1,7 @@
 """What a zip or an OLE compound file holds, which says which reader it needs."""
 
 from io import BytesIO
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 from agent.documents.reading.messages import UnreadableError
 from agent.documents.reading.sniff import suffix
@@ -25,7 +25,10 @@ def kind_inside(container: str, name: str, data: bytes) -> str:
 
 
 def _in_zip(name: str, data: bytes) -> str:
-    parts = {part.replace("\\", "/").lower() for part in ZipFile(BytesIO(data)).namelist()}
+    try:
+        parts = {part.replace("\\", "/").lower() for part in ZipFile(BytesIO(data)).namelist()}
+    except BadZipFile:
+        raise UnreadableError("damaged", cause="it is cut off, or its list of parts is broken") from None
     for part, what in _UNSUPPORTED.items():
         if part in parts:
             raise UnreadableError("unsupported_format", what=what, remedy="Export it as PDF.")

@@ -95,6 +95,10 @@ class Reading:
             return Extracted(problem="It needs too much memory to read.")
         except (DocumentTooLargeError, UnreadableError) as error:
             return Extracted(problem=str(error))
+        except ImportError:
+            raise
+        except Exception:  # Unpacking a damaged file can raise anything, and should not cost the others.
+            return without_text(UnreadableError("damaged", cause="it cannot be unpacked"))
         return result
 
 

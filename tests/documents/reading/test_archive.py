@@ -1,4 +1,5 @@
 import zipfile
+from io import BytesIO
 
 import pytest
 
@@ -26,9 +27,46 @@ def test_each_file_in_a_zip_is_read_under_its_name():
     assert result.note_code == "scanned_pages"
 
 
-def test_a_name_from_chinese_windows_is_read():
-    data = office.zipped({"12345678.txt": "x"}).replace(b"12345678", "会议记录".encode("gbk"))
-    assert read("a.zip", data).text == "## File 1: 会议记录.txt\nx\n"
+def named(raw, system):
+    """A zip with one name in bytes that it does not call UTF-8."""
+    info, saved = zipfile.ZipInfo("N" * len(raw)), BytesIO()
+    info.create_system = system
+    with zipfile.ZipFile(saved, "w") as archive:
+        archive.writestr(info, "x")
+    return saved.getvalue().replace(info.filename.encode(), raw)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("会议记录", "gbk"),
+        ("通知", "gbk"),
+        ("清单", "gbk"),
+        ("會議記錄", "big5"),
+        ("学习", "utf-8"),
+        ("März", "cp437"),
+    ],
+)
+def test_a_name_from_windows_is_read(name, encoding):
+    assert read("a.zip", named(f"{name}.txt".encode(encoding), 0)).text == f"## File 1: {name}.txt\nx\n"
+
+
+def test_a_name_from_a_mac_is_read_as_it_is_typed_and_its_litter_is_left_out():
+    assert read("a.zip", named("re\u0301sume\u0301.txt".encode(), 3)).text == "## File 1: résumé.txt\nx\n"
+    assert read("a.zip", office.zipped({"a/._b.txt": b"\0\5", "b.txt": "x"})).text == "## File 1: b.txt\nx\n"
+
+
+def test_a_file_that_cannot_be_unpacked_does_not_cost_the_others():
+    saved = BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_LZMA) as archive:
+        archive.writestr("a.txt", "hello " * 50)
+        archive.writestr("b.txt", "fine")
+    text = read("a.zip", saved.getvalue()[:48] + b"\xff" * 8 + saved.getvalue()[56:]).text
+    assert "cannot be unpacked" in text and text.endswith("fine\n")
+
+
+def test_a_zip_without_its_end_says_so():
+    assert "cut off" in read("a.zip", office.zipped({"a.txt": "x"})[:-30]).problem
 
 
 @pytest.mark.parametrize(

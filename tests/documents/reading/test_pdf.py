@@ -287,3 +287,23 @@ def test_text_struck_out_by_a_reviewer_is_marked():
 )
 def test_what_a_download_adds_or_drops_around_the_file_changes_nothing(saved):
     assert lines_of(saved(drawn(grid(STATEMENT)))) == STATEMENT_LINES
+
+
+def test_a_file_that_opens_without_its_end_names_the_pages_that_are_missing():
+    whole = office.pdf("one", "two").replace(b"1 0 obj", b"trailer<</Root 1 0 R>>\n%%EOF\n1 0 obj", 1)
+    result = read("a.pdf", whole[: whole.rindex(b"8 0 obj")])
+    assert "one" in result.text
+    assert result.note == "Could not read page 2: damaged."
+
+
+@pytest.mark.parametrize(("key", "said"), [(b"/EF", "The file is empty"), (b"/XX", "cannot be unpacked")])
+def test_an_empty_or_missing_attachment_does_not_cost_the_pages(key, said):
+    data = office.rewritten_pdf(office.pdf("Body"), lambda writer: writer.add_attachment("a.txt", b""))
+    body, _, attachment = lines_of(data.replace(b"/EF", key))
+    assert body == "Body" and said in attachment
+
+
+def test_a_gap_between_chinese_names_is_a_space_and_the_stretch_of_a_justified_line_is_not():
+    names = [at(60 + 28 * n, 80, name) for n, name in enumerate(("张三", "李四", "王五"))]
+    justified = [at(60 + 16 * n, 120, char) for n, char in enumerate("违约金")]
+    assert lines(names + justified) == ["张三 李四 王五", "违约金"]

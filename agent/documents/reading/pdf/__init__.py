@@ -4,6 +4,7 @@ PDFium gives a page's glyphs and drawings. Its own text is not used, since it lo
 """
 
 from collections.abc import Iterator
+from ctypes import c_ulong
 from functools import partial
 from typing import Any
 
@@ -24,7 +25,7 @@ _STAMP_CHARACTERS = 200
 
 
 def read(data: bytes) -> Extracted:
-    document = _Document(opened(data))
+    document = _Document(data)
     result = assemble(document.lines(), document.notes)
     if len(document.flaws["damaged_pages"]) == len(document.pdf):
         raise UnreadableError("damaged", cause="its pages cannot be read")
@@ -34,7 +35,14 @@ def read(data: bytes) -> Extracted:
 def members(data: bytes) -> Iterator[Member]:
     pdf = opened(data)
     for attachment in map(pdf.get_attachment, range(pdf.count_attachments())):
-        yield Member(attachment.get_name(), partial(lambda file: bytes(file.get_data()), attachment))
+        yield Member(attachment.get_name(), partial(_content, attachment))
+
+
+def _content(attachment: pypdfium2.PdfAttachment) -> bytes:
+    """pypdfium2 raises for an empty file as it does for a missing one."""
+    size = c_ulong()
+    is_empty = raw.FPDFAttachment_GetFile(attachment, None, 0, size) and not size.value
+    return b"" if is_empty else bytes(attachment.get_data())
 
 
 def opened(data: bytes) -> pypdfium2.PdfDocument:
@@ -49,8 +57,10 @@ def opened(data: bytes) -> pypdfium2.PdfDocument:
 
 
 class _Document:
-    def __init__(self, pdf: pypdfium2.PdfDocument) -> None:
-        self.pdf = pdf
+    def __init__(self, data: bytes) -> None:
+        self.pdf = opened(data)
+        # A file that is made for the web opens without its end, and the pages that are missing look blank.
+        self.is_cut_off = data.rfind(b"%%EOF") < data.rfind(b"endobj")
         self.layout = Layout()
         self.notes: list[Note] = []
         self.flaws: dict[str, list[int]] = {"scanned_pages": [], "unmapped_fonts": [], "damaged_pages": []}
@@ -82,6 +92,8 @@ class _Document:
         page = self._load(number)
         fields, added, struck = drawn_fields(page), filled_in(page, form), list(strikeouts(page))
         objects = raw.FPDFPage_CountObjects(page)  # The frames of fields, which follow, are no table's rules.
+        if self.is_cut_off and not objects:
+            raise pypdfium2.PdfiumError("The page's content is missing.")
         if fields:
             print_fields(page, fields)
             page = self._load(number)

@@ -187,9 +187,20 @@ class Glyphs:
                 return False
             if rise > 0.5 and (at - before == 1 or space < 0.15 * size):
                 self.shifted.append((before, at))
-        # PDFium takes the stretch of a justified line of Chinese for spaces.
-        stretched = at - before > 1 and is_unspaced(self.text[before]) and is_unspaced(self.text[at])
-        return not (stretched and raw.FPDFText_IsGenerated(self.handle, at - 1))
+        return at - before == 1 or not self._is_stretch(last, space)
+
+    def _is_stretch(self, last: int, space: float) -> bool:
+        """PDFium puts spaces into a justified line of Chinese. There, the gap beside this one is alike."""
+        before, at = self.places[last : last + 2]
+        beside = (
+            self.lefts[n + 1] - self.rights[n] for n in (last - 1, last + 1) if 0 <= n < len(self.lefts) - 1
+        )
+        return (
+            is_unspaced(self.text[before])
+            and is_unspaced(self.text[at])
+            and raw.FPDFText_IsGenerated(self.handle, at - 1)
+            and any(space / 2 < gap < space * 2 for gap in beside)
+        )
 
     def _in_line(self, before: int, at: int) -> bool:
         """For text at a slant, whose boxes say little."""

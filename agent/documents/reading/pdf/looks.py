@@ -39,7 +39,9 @@ def mark(pieces: list[Piece], glyphs: Glyphs, rules: list[Rule], hidden: set[int
     raised, lowered = _scripts(glyphs)
     looks = dict.fromkeys(raised, Look(raised=True)) | dict(_symbols(glyphs))
     unmapped = _unmapped(glyphs, letters) - {at for at, look in looks.items() if look.font}
-    special = {*looks, *lowered, *unmapped, *hidden}
+    # PDFium takes a step up or down for a space.
+    unspaced = raised | lowered | {at for _, at in glyphs.shifted if glyphs.text[at] in ".,;:)"}
+    special = {*looks, *unspaced, *unmapped, *hidden}
     strikes = _strikes(pieces, rules)
 
     def runs(piece: Piece, through: list[Rule]) -> Iterator[tuple[str, Look]]:
@@ -52,7 +54,7 @@ def mark(pieces: list[Piece], glyphs: Glyphs, rules: list[Rule], hidden: set[int
             before, look = look, looks.get(at, Look(raised=level))
             struck = any(rule.left <= middle <= rule.right for rule in through)
             look = look._replace(struck=struck, hidden=at in hidden)
-            if 0 <= previous < at - 1 and at not in raised and at not in lowered:
+            if 0 <= previous < at - 1 and at not in unspaced:
                 yield " ", look if look == before else PLAIN
             yield UNKNOWN if at in unmapped else "_" * (at in lowered) + glyphs.text[at], look
             previous = at
