@@ -7,7 +7,7 @@ from langgraph_sdk import Auth
 
 from agent.auth.credentials import as_text, is_name, known_as, refusal
 from agent.auth.resources import deny, own_assistants, own_only
-from agent.auth.store import own_memories_only
+from agent.auth.store import own_memories_only, own_thread_with_vectors
 from agent.servers.hook import RuledAuth
 
 Identify = Callable[[Mapping[Any, Any]], Awaitable[Auth.types.MinimalUserDict]]
@@ -38,6 +38,7 @@ def with_rules(identify: Identify) -> RuledAuth:
     auth.authenticate(identify)
     auth.on(deny)
     auth.on.threads(own_only)
+    auth.on.threads.delete(own_thread_with_vectors)
     auth.on.crons(own_only)
     auth.on.assistants(own_assistants)
     auth.on.store(own_memories_only)

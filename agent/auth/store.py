@@ -1,6 +1,7 @@
 """What a signed-in user may do through the store API: read their own items, and write their memories."""
 
 import json
+import logging
 import math
 import re
 from collections.abc import Sequence
@@ -9,14 +10,16 @@ from typing import Any
 from langgraph_sdk import Auth
 
 from agent import limits
-from agent.auth.resources import forbidden, owner_of
+from agent.auth.resources import forbidden, own_only, owner_of
 from agent.identity import user_id
 from agent.servers.platform import is_aegra, platform_store
 from agent.text import unstorable
 from agent.vfs.errors import BadPathError, FileError, TooLargeError
-from agent.vfs.mounts import MEMORIES, reserve_in_store
+from agent.vfs.mounts import MEMORIES, erase_thread_vectors, reserve_in_store
 from agent.vfs.paths import normalise
 from agent.vfs.workers import off_loop
+
+logger = logging.getLogger(__name__)
 
 _AEGRA_FIELD = {"search": "namespace_prefix", "list_namespaces": "prefix"}
 _MAX_DEPTH = 16
@@ -42,6 +45,19 @@ async def own_memories_only(ctx: Auth.types.AuthContext, value: Any) -> dict[str
         return changes
     value.update(changes)
     return None
+
+
+async def own_thread_with_vectors(ctx: Auth.types.AuthContext, value: Any) -> dict[str, Any]:
+    """No server tells of a thread's deletion afterwards. If it then fails, its text is embedded again."""
+    mine = await own_only(ctx, value)
+    # Deleting a run asks for the same right.
+    if (thread_id := value.get("thread_id")) and not value.get("run_id"):
+        try:
+            await off_loop(erase_thread_vectors, await platform_store(), mine["owner"], str(thread_id))
+        except Exception:
+            # A store that is down or full must not keep a thread.
+            logger.exception("A deleted thread's vectors stay until the next search")
+    return mine
 
 
 def _own_namespace(namespace: Sequence[str], user: str) -> list[str]:

@@ -66,7 +66,11 @@ class Filler:
             files = index.vectors.next_files(rows.model)
             has_lost_files, self._live.has_lost_files = self._live.has_lost_files, False
         if store is not None and has_lost_files:
-            store.tidy()
+            try:
+                store.tidy()
+            except Exception:
+                self._live.has_lost_files = True
+                raise
         if files:
             self._fill(files, store, embedder, rows)
         return bool(files)

@@ -18,13 +18,16 @@ from agent.vfs import paths
 from agent.vfs.filesystem import Filesystem
 from agent.vfs.mount import Mount
 from agent.vfs.scope import Scope
+from agent.vfs.searching import vector_records
 from agent.vfs.storage.disk import DiskMirror, DiskRecords
 from agent.vfs.storage.listing import Listing, keys_to_change
 from agent.vfs.storage.store import StoreMirror, StoreRecords
 from agent.vfs.storage.writing import Storage
+from agent.vfs.vectors import StoredVectors
 from agent.vfs.volumes.base import Volume
 from agent.vfs.volumes.external import External
 from agent.vfs.volumes.folder import Folder
+from agent.vfs.volumes.platform import names
 from agent.vfs.volumes.platform.schedules import Schedules
 from agent.vfs.volumes.platform.threads import PastThreads
 from agent.vfs.volumes.stored import StoredFiles
@@ -95,6 +98,12 @@ def reserve_in_store(store: BaseStore, user: str, key: str, size: int | None) ->
     storage = _in_store(Scope(load_settings(), store, user, None))
     with storage.writing() as writer, writer.step(keys_to_change([MEMORIES + key])) as transaction:
         Listing(transaction).reserve(MEMORIES + key, size)
+
+
+def erase_thread_vectors(store: BaseStore, user: str, thread_id: str) -> None:
+    scope = Scope(load_settings(), store, user, None)
+    vectors = StoredVectors(PastThreads(THREADS, scope, WORKSPACE, None), vector_records(scope))
+    vectors.discard(f"{THREADS}/{names.name('', thread_id)}")
 
 
 def _in_store(scope: Scope) -> Storage:

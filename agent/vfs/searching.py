@@ -10,6 +10,7 @@ from agent.vfs import content, paths
 from agent.vfs.errors import BadPathError, UnavailableError
 from agent.vfs.file import Entry
 from agent.vfs.mount import Mount
+from agent.vfs.scope import Scope
 from agent.vfs.storage.store import StoreRecords
 from agent.vfs.table import Table
 from agent.vfs.vectors import StoredVectors
@@ -17,12 +18,19 @@ from agent.vfs.volumes.base import Volume
 from agent.vfs.volumes.stored import StoredFiles
 
 
+def vector_records(scope: Scope) -> StoreRecords:
+    """For mounts that keep no records.
+
+    Not below the user's namespace, which the store API reads: a thread may expire without notice, and its
+    vectors then stay until the next search.
+    """
+    return StoreRecords(scope.settings, scope.store, ("vectors", scope.user))
+
+
 class Searcher:
     def __init__(self, table: Table) -> None:
-        self._table, scope = table, table.scope
-        # For mounts that keep no records. Not below the user's namespace, which the store API reads: a
-        # thread is deleted without notice, so its vectors stay until the next search.
-        self._own = StoreRecords(scope.settings, scope.store, ("vectors", scope.user))
+        self._table = table
+        self._own = vector_records(table.scope)
         self._mounts = [mount for mount in table.mounts.values() if mount.searchable]
 
     def find(self, request: search.Request, path: str | None) -> search.Results:

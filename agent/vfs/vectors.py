@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
 
+from agent.vfs import paths
 from agent.vfs.storage.records import Key, Record, Records, by_weight
 from agent.vfs.volumes.base import Volume
 
@@ -15,8 +16,8 @@ class StoredVectors:
     def __init__(self, volume: Volume, records: Records) -> None:
         self._volume, self._records = volume, records
 
-    def load(self, paths: Sequence[str]) -> dict[str, list[bytes]]:
-        names = {path: self._volume.lasting_name(path) for path in paths}
+    def load(self, wanted: Sequence[str]) -> dict[str, list[bytes]]:
+        names = {path: self._volume.lasting_name(path) for path in wanted}
         parts = self._load(self._heads(names.values()))
         return {path: parts[name] for path, name in names.items() if name in parts}
 
@@ -32,6 +33,7 @@ class StoredVectors:
             listed = [sizes.get(number, 0) for number in range(max(sizes, default=-1) + 1)]
             heads[path] = {
                 "mount": self._volume.root,
+                "folder": paths.top(paths.below(self._volume.root, name)),
                 "name": name,
                 "version": versions[path],
                 "parts": listed,
@@ -52,6 +54,12 @@ class StoredVectors:
             if head["version"] and (moved_to := new.pop(head["version"], None)):
                 self.save({moved_to: dict(enumerate(self._load({name: head})[name]))})
         self._discard(list(gone.values()))
+
+    def discard(self, folder: str) -> None:
+        """Removes the vectors below a folder at the top of the volume, without looking at the volume."""
+        top = paths.below(self._volume.root, self._volume.lasting_name(folder))
+        heads = self._records.find(EMBEDDED, {"mount": self._volume.root, "folder": paths.top(top)})
+        self._discard(list(heads.values()))
 
     def _heads(self, names: Collection[str]) -> dict[str, Record]:
         found = self._records.get([_head_key(name) for name in names])

@@ -153,6 +153,17 @@ def test_a_store_that_fails_does_not_make_each_search_pay_again():
     assert len(shelf.model.embedded) == 4
 
 
+def test_a_deleted_file_s_vectors_go_once_a_failing_store_is_back():
+    shelf = Shelf()
+    shelf.find()
+    del shelf.files["/m/office.md"]
+    shelf.kept.tidy = None
+    shelf.find()
+    shelf.kept.tidy = lambda: shelf.kept.pop("/m/office.md")
+    shelf.find()
+    assert list(shelf.kept) == ["/m/me.md"]
+
+
 def test_a_service_that_hangs_is_given_up_and_then_rested(monkeypatch):
     asked, go = [], threading.Event()
     shelf = Shelf()

@@ -148,7 +148,7 @@ def test_in_disk_storage_the_drafts_are_the_real_folder(team_on_disk):
 
 
 @pytest.mark.slow
-def test_a_deleted_threads_vectors_go_at_the_next_search():
+def test_a_deleted_threads_vectors_go_with_it_and_the_others_stay():
     console = {"DEEPSHELF_MODEL": "console"}
     with EmbeddingService(Topics()) as service, serve(service.settings | console) as server:
         me = User(server, None)
@@ -160,9 +160,16 @@ def test_a_deleted_threads_vectors_go_at_the_next_search():
             with closing(sqlite3.connect(server.data_dir / "store.sqlite")) as database:
                 return database.execute("SELECT key FROM store WHERE prefix LIKE '%.vectors'").fetchall()
 
-        thread = me.say("对花生过敏")
+        kept = me.say("对花生过敏")
         eventually(lambda: found() and stored())
+        before = stored()
+        thread = me.say("对虾过敏")
+        eventually(lambda: found() and len(stored()) == 2 * len(before))
+        me.sdk.runs.delete(kept, me.sdk.runs.list(kept)[0]["run_id"])
         me.sdk.threads.delete(thread)
+        assert stored() == before
+        # Leaving recall is no deletion, so only a search can notice it.
+        me.sdk.threads.update(kept, metadata={"recall": False})
         assert not found()
         eventually(lambda: not stored(), 30)
 
