@@ -38,6 +38,9 @@ def adapt_embedded_server(app: FastAPI, settings: Settings) -> None:
         async with records.kept_in(settings.data_dir), own_lifespan(app) as state:
             # Otherwise each full collection walks the libraries and every restored thread again.
             gc.freeze()
+            # Loading a long thread makes thousands of objects that live for one turn. At the default of 700
+            # they age into the oldest generation, and bring on a full collection every few turns.
+            gc.set_threshold(20_000)
             # A request goes to and fro between threads, and waits this long each time if one is computing.
             sys.setswitchinterval(0.001)
             tidying = asyncio.create_task(tidy_regularly(settings.data_dir))
