@@ -51,7 +51,7 @@ class Connection:
         return None if answer.status_code == 404 else answer.raise_for_status().content
 
     def _request(self, method, url, options):
-        what = f"{method} {url} {options.get('json') or options.get('content', '')[:20]!r}"
+        what = f"{method} {url} {options.get('json') or (options.get('content') or '')[:20]!r}"
         try:
             answer = self._http.request(method, url, **options)
         except httpx.TransportError as error:
