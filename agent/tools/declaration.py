@@ -49,6 +49,8 @@ class Pause:
     when: Callable[[Filesystem, Arguments], bool] = always
     # Raises `ToolException` or `FileError` for a call that is bound to fail, so that no one is asked.
     check: Callable[[Filesystem, Arguments], object] | None = None
+    # By path, a digest of what the user's consent rests on. If one differs after the pause, nothing is done.
+    fingerprints: Callable[[Filesystem, Arguments], Mapping[str, str]] | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Tool:
     pause: Pause | None = None
     # From a reply and a call's id to the result of that call, if its run ended without one.
     what_became_of: Callable[[Filesystem, AIMessage, str], ToolMessage] | None = None
+    # Likewise, to the result of a call that is made again. None if no earlier attempt had an effect.
+    earlier_result: Callable[[Filesystem, AIMessage, str], ToolMessage | None] | None = None
     once_per_message: bool = False
     # Runs a subagent, which may change any file that the agent may.
     delegates: bool = False
@@ -123,7 +127,9 @@ class Tool:
         if self.has_common_name:
             return Tool(self.name, self.description, ours=False)
         pause = Pause() if self.pause and self.pause.when is always else None
-        return replace(self, make=None, sends=(), pause=pause, what_became_of=None, ours=False)
+        return replace(
+            self, make=None, sends=(), pause=pause, what_became_of=None, earlier_result=None, ours=False
+        )
 
 
 def paths_in(arguments: Arguments, names: tuple[str, ...]) -> list[str]:

@@ -1,6 +1,6 @@
 """deepagents' `edit_file`."""
 
-from agent.tools import sharing
+from agent.tools import fingerprints, sharing
 from agent.tools.declaration import Arguments, Tool
 from agent.vfs import content
 from agent.vfs.errors import NotFoundError
@@ -19,6 +19,10 @@ def _describe(filesystem: Filesystem, arguments: Arguments) -> str:
     return sharing.change_of(filesystem, path, edited)
 
 
+def _fingerprint(filesystem: Filesystem, arguments: Arguments) -> str:
+    return fingerprints.of_lines_with(filesystem, arguments["file_path"], arguments["old_string"])
+
+
 TOOL = Tool(
     name="edit_file",
     description=(
@@ -26,5 +30,5 @@ TOOL = Tool(
         "`replace_all` is set. To add a line, replace a neighbouring line with itself and the new one."
     ),
     changes=("file_path",),
-    pause=sharing.pause_if_shared(("file_path",), _describe),
+    pause=sharing.pause_if_shared(("file_path",), _describe, _fingerprint),
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from agent.tools import sharing
+from agent.tools import fingerprints, sharing
 from agent.tools.declaration import Arguments, Setup, Tool
 from agent.vfs.filesystem import Filesystem
 
@@ -26,13 +26,20 @@ def _describe(filesystem: Filesystem, arguments: Arguments) -> str:
     return "\n\n".join(parts)
 
 
+def _fingerprint(filesystem: Filesystem, arguments: Arguments) -> str:
+    source, destination = (arguments[name] for name in _PATHS)
+    # A rename takes a colleague's edit along, and shows it to no one new.
+    is_rename = filesystem.mount_of(source).path == filesystem.mount_of(destination).path
+    return (fingerprints.of_names if is_rename else fingerprints.of_contents)(filesystem, source)
+
+
 TOOL = Tool(
     name="move",
     description="Move or rename a file or folder, also within /uploads. `destination` is its full new path.",
     make=_make,
     changes=_PATHS,
     action="move",
-    pause=sharing.pause_if_shared(_PATHS, _describe),
+    pause=sharing.pause_if_shared(_PATHS, _describe, _fingerprint),
     for_subagents=False,
     has_common_name=True,
 )

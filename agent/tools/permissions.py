@@ -1,6 +1,6 @@
 """Turns `interrupt` rules into pauses of the tools whose paths they cover."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -38,4 +38,9 @@ def with_pauses(tool: Tool, rules: Rules) -> Tool:
         if own.check and own.when(filesystem, arguments):
             own.check(filesystem, arguments)
 
-    return replace(tool, pause=Pause(describe, when, check))
+    def fingerprints(filesystem: Filesystem, arguments: Arguments) -> Mapping[str, str]:
+        if own.fingerprints and own.when(filesystem, arguments):
+            return own.fingerprints(filesystem, arguments)
+        return {}
+
+    return replace(tool, pause=Pause(describe, when, check, fingerprints))

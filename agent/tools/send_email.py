@@ -13,8 +13,9 @@ from pydantic import BeforeValidator
 
 from agent import mail
 from agent.mail import Delivery
+from agent.tools import fingerprints
 from agent.tools.calls import last_reply
-from agent.tools.declaration import Arguments, Pause, Setup, Tool
+from agent.tools.declaration import Arguments, Pause, Setup, Tool, paths_in
 from agent.tools.outgoing_mail import OutgoingMail, own_address
 from agent.vfs.errors import FileError
 from agent.vfs.filesystem import Filesystem
@@ -22,6 +23,7 @@ from agent.vfs.storage import claims
 
 NAME = "send_email"
 _LISTS = ("to", "cc", "bcc", "attachments")
+_FILES = ("attachments", "in_reply_to")
 # A send that Stop left behind usually ends within moments, and its outcome beats "unknown".
 _SETTLE_SECONDS = 3.0
 
@@ -46,6 +48,10 @@ def _check(filesystem: Filesystem, given: Arguments) -> None:
         OutgoingMail(filesystem, given, "")
     except mail.MailError as error:
         raise ToolException(f"Nothing was sent. {error}") from error
+
+
+def _fingerprints(filesystem: Filesystem, given: Arguments) -> dict[str, str]:
+    return {path: fingerprints.of_contents(filesystem, path) for path in paths_in(given, _FILES)}
 
 
 def _make(setup: Setup) -> Callable[..., ToolMessage]:
@@ -81,12 +87,21 @@ def _make(setup: Setup) -> Callable[..., ToolMessage]:
     return send_email
 
 
-def _what_became_of(filesystem: Filesystem, reply: AIMessage, call_id: str) -> ToolMessage:
+def _given(reply: AIMessage, call_id: str) -> Arguments:
     # Only a call that fitted the schema can have been sent, but any may have been left open.
     asked = next((call["args"] for call in reply.tool_calls if call["id"] == call_id), {})
     given = {name: _several(asked.get(name)) for name in _LISTS}
-    given |= {name: asked.get(name) or "" for name in ("subject", "body", "in_reply_to")}
-    key = _key(reply, call_id)
+    return given | {name: asked.get(name) or "" for name in ("subject", "body", "in_reply_to")}
+
+
+def _earlier_result(filesystem: Filesystem, reply: AIMessage, call_id: str) -> ToolMessage | None:
+    """With no copy, which could hold other attachments than those that went."""
+    earlier = _earlier(filesystem, _key(reply, call_id))
+    return _result(call_id, _given(reply, call_id), earlier, repeated=True) if earlier else None
+
+
+def _what_became_of(filesystem: Filesystem, reply: AIMessage, call_id: str) -> ToolMessage:
+    given, key = _given(reply, call_id), _key(reply, call_id)
     if earlier := _earlier(filesystem, key):
         # The copy that the stopped run saved went with its unfinished step.
         return _result(call_id, given, earlier, _rebuilt(filesystem, given, key))
@@ -183,8 +198,9 @@ TOOL = Tool(
         " are paths; `in_reply_to` is the path of the mail answered. Tell the user what the result says."
     ),
     make=_make,
-    sends=("attachments", "in_reply_to"),
-    pause=Pause(_describe, check=_check),
+    sends=_FILES,
+    pause=Pause(_describe, check=_check, fingerprints=_fingerprints),
+    earlier_result=_earlier_result,
     what_became_of=_what_became_of,
     for_subagents=False,
 )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from difflib import unified_diff
 from itertools import islice
 
+from agent.tools import fingerprints
 from agent.tools.declaration import Arguments, Pause, paths_in
 from agent.vfs.actor import Actor, Role, acting
 from agent.vfs.file import File
@@ -14,8 +15,11 @@ _SHOWN_LINES = 400
 Describe = Callable[[Filesystem, Arguments], str]
 
 
-def pause_if_shared(names: tuple[str, ...], describe: Describe) -> Pause:
-    """`describe` raises `FileError` for a call that is bound to fail."""
+def pause_if_shared(names: tuple[str, ...], describe: Describe, fingerprint: Describe | None = None) -> Pause:
+    """`describe` raises `FileError` for a call that is bound to fail.
+
+    `fingerprint` is for a call that rests on less than all that its first path holds.
+    """
 
     def when(filesystem: Filesystem, arguments: Arguments) -> bool:
         return any(map(filesystem.needs_approval, paths_in(arguments, names)))
@@ -25,7 +29,13 @@ def pause_if_shared(names: tuple[str, ...], describe: Describe) -> Pause:
         with acting(Actor(Role.ASSISTANT, actor.rules, paths_in(arguments, names), seen=actor.seen)):
             return describe(filesystem, arguments)
 
-    return Pause(as_if_approved, when, as_if_approved)
+    def by_path(filesystem: Filesystem, arguments: Arguments) -> dict[str, str]:
+        path = arguments[names[0]]
+        if fingerprint:
+            return {path: fingerprint(filesystem, arguments)}
+        return {path: fingerprints.of_contents(filesystem, path)}
+
+    return Pause(as_if_approved, when, as_if_approved, by_path)
 
 
 def change_of(filesystem: Filesystem, path: str, new: Callable[[File | None], str]) -> str:

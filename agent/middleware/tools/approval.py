@@ -18,7 +18,7 @@ from langgraph.runtime import Runtime
 
 from agent.mcp.servers import McpTools
 from agent.middleware.sync_async import AroundModel, Calls, Outcome, Request, Result
-from agent.middleware.tools import delegation
+from agent.middleware.tools import binding, delegation
 from agent.middleware.tools.acting import actor_for
 from agent.tools import name_of
 from agent.tools.arguments import Schema
@@ -52,6 +52,7 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
 
     A resumed run asks afresh and is given the thread's earlier answers in order. So all that decides what is
     asked must come out the same each time, and an answer that raised would fail every later one too.
+    What was shown is therefore compared with the files only when the call is made.
     """
 
     name = "HumanInTheLoopMiddleware"
@@ -81,8 +82,8 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
         response = await calls.onward(request)
         reply = response.result[0]
         assert isinstance(reply, AIMessage)
-        if self._may_pause(reply) and (refused := await calls.blocking(self._refusals, reply, request)):
-            reply.response_metadata[_REFUSED] = refused
+        if self._may_pause(reply):
+            reply.response_metadata |= await calls.blocking(self._findings, reply, request)
         return response
 
     def after_model(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any] | None:
@@ -108,12 +109,29 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
     ) -> Result:
         # LangChain's tells the model of an edit. The guard has applied it already, and normalised its paths.
-        return super().wrap_tool_call(request, lambda _: handler(request))
+        return super().wrap_tool_call(request, lambda _: self._outdated(request) or handler(request))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
-        return await super().awrap_tool_call(request, lambda _: handler(request))
+        async def unless_outdated(_: ToolCallRequest) -> Result:
+            refusal = await off_loop(self._outdated, request) if _shown(request) else None
+            return refusal or await handler(request)
+
+        return await super().awrap_tool_call(request, unless_outdated)
+
+    def _outdated(self, request: ToolCallRequest) -> ToolMessage | None:
+        """The result of a call that would not do what the user was shown."""
+        call = request.tool_call
+        if not (then := _shown(request)) or not (tool := self._declared.get(call["name"])):
+            return None
+        # It was the model's call that was shown, whatever the user made of it.
+        proposed = last_reply({"messages": request.state["messages"]}).tool_calls
+        asked = next(each for each in proposed if each["id"] == call["id"])
+        now = binding.fingerprints(self._filesystem, self._pause(asked), self._arguments(asked))
+        if outdated := binding.changed(then, now, tool, call):
+            return binding.refusal(self._filesystem, tool, last_reply(request.state), call, outdated)
+        return None
 
     def _may_pause(self, reply: AIMessage) -> list[ToolCall]:
         return [
@@ -127,8 +145,9 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
             return Pause()
         return self._pauses.get(name)
 
-    def _refusals(self, reply: AIMessage, request: Request) -> dict[str | None, str]:
-        refused, offered = {}, set(map(name_of, request.tools))
+    def _findings(self, reply: AIMessage, request: Request) -> dict[str, Any]:
+        """For the reply's metadata: the calls that cannot run, and the fingerprints of the others."""
+        refused, shown, offered = {}, {}, set(map(name_of, request.tools))
         thread_id = self._filesystem.scope.thread_id
         for call in self._may_pause(reply):
             try:
@@ -141,10 +160,18 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
                     delegation.refuse_unsettled(self._filesystem, sent, reply.tool_calls)
                     if pause.check:
                         with acting(actor_for(request.state, thread_id, (), (), is_strict=tool.ours)):
-                            pause.check(self._filesystem, arguments)
+                            self._check(pause.check, arguments)
+                    if found := binding.fingerprints(self._filesystem, pause, arguments):
+                        shown[call["id"]] = found
             except (ToolException, FileError) as error:
                 refused[call["id"]] = f"Error: {error}"
-        return refused
+        return {key: some for key, some in ((_REFUSED, refused), (binding.SHOWN, shown)) if some}
+
+    def _check(self, check: Callable[[Filesystem, Arguments], object], arguments: Arguments) -> None:
+        try:
+            check(self._filesystem, arguments)
+        except FileError as error:
+            raise ToolException(self._filesystem.explain(error)) from error
 
     def _ask(
         self, state: AgentState[Any], runtime: Runtime[Any], reply: AIMessage, calls: list[ToolCall]
@@ -242,3 +269,9 @@ class Approval(AroundModel, HumanInTheLoopMiddleware[Any, Any, Any]):
         if name not in self._schemas and (tool := self._tools.get(name)):
             self._schemas[name] = Schema(tool if isinstance(tool, BaseTool) else as_tool(tool))
         return self._schemas.get(name)
+
+
+def _shown(request: ToolCallRequest) -> Mapping[str, str]:
+    """Empty for a call that did not pause, or that an earlier version paused."""
+    shown = last_reply(request.state).response_metadata.get(binding.SHOWN, {})
+    return dict(shown.get(request.tool_call["id"], {}))

@@ -1,0 +1,36 @@
+"""Digests of what an approval rests on, to tell whether that changed while the call waited."""
+
+import json
+
+from agent.text import unix_newlines
+from agent.vfs.file import digest
+from agent.vfs.filesystem import Filesystem
+
+
+def of_names(filesystem: Filesystem, path: str) -> str:
+    """Which files are at or below `path`."""
+    return _digest(_names(filesystem, path))
+
+
+def of_contents(filesystem: Filesystem, path: str) -> str:
+    """Those files with their bytes. A listing's versions would miss a write through the store API."""
+    files = filesystem.mount_of(path).volume.load_many(_names(filesystem, path))
+    return _digest(sorted((name, file.version) for name, file in files))
+
+
+def of_lines_with(filesystem: Filesystem, path: str, text: str) -> str:
+    """The lines that hold `text`, wherever in the file they stand."""
+    if not (text := unix_newlines(text)) or not (file := filesystem.find(path)):
+        return of_contents(filesystem, path)
+    between = unix_newlines(file.text).split(text)
+    starts = ["" if text.startswith("\n") else part.rpartition("\n")[2] for part in between[:-1]]
+    ends = ["" if text.endswith("\n") else part.partition("\n")[0] for part in between[1:]]
+    return _digest([starts, ends])
+
+
+def _names(filesystem: Filesystem, path: str) -> list[str]:
+    return sorted(entry.path for entry in filesystem.walk(path))
+
+
+def _digest(value: object) -> str:
+    return digest(json.dumps(value).encode())
