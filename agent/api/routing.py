@@ -35,6 +35,7 @@ _STATUS: dict[type[errors.FileError], int] = {
     errors.KindError: 409,
     errors.ExistsError: 409,
     errors.InTheWayError: 409,
+    errors.AlreadyUndoneError: 409,
     errors.ChangedError: 412,
     errors.TooLargeError: 413,
     errors.BadContentError: 415,
@@ -137,11 +138,12 @@ def refusal(error: Exception) -> HTTPException:
         return HTTPException(error.status_code, error.detail, error.headers)
     if isinstance(error, errors.FileError):
         status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 400)
-        about = (
-            {"paths": error.paths}
-            if isinstance(error, errors.InTheWayError)
-            else {"path": _printable(error.path)}
-        )
+        about: dict[str, Any] = {}
+        if isinstance(error, errors.InTheWayError):
+            about["paths"] = error.paths
+        # Some are about no file, but about a change, an archive or the storage.
+        elif error.path.startswith("/") or isinstance(error, errors.BadPathError):
+            about["path"] = _printable(error.path)
         return Refused(status, _printable(str(error)), error.code, **about)
     if isinstance(error, RequestValidationError):
         return HTTPException(422, _printable(_summary(error)))

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain
 
+from agent.prompts import FIRST_MEMORY
 from agent.vfs import paths
 from agent.vfs.actor import acting
-from agent.vfs.errors import InTheWayError, IsFolderError, NotFoundError
-from agent.vfs.file import now
+from agent.vfs.errors import AlreadyUndoneError, InTheWayError, IsFolderError, NotFoundError
+from agent.vfs.file import File, now
 from agent.vfs.storage.log import LogEntry
 from agent.vfs.storage.transaction import new_token
 from agent.vfs.tree import Tree
@@ -45,10 +46,8 @@ def latest(tree: Tree, volumes: Iterable[StoredFiles], thread_id: str | None, li
     for entry in sorted(entries, key=lambda entry: entry.at, reverse=True):
         if entry.change and tree.may_read(entry.was or entry.path):
             grouped[entry.change].append(entry)
-    changes, undone = [], set[str | None]()
+    changes, undone = [], _undone(own[0] for own in grouped.values())
     for id_, own in grouped.items():
-        if id_ not in undone:
-            undone.add(own[0].undoes)
         if thread_id in (None, own[0].thread_id):
             changes.append(replace(_change(id_, own), undone=id_ in undone))
     return changes[:limit]
@@ -56,8 +55,9 @@ def latest(tree: Tree, volumes: Iterable[StoredFiles], thread_id: str | None, li
 
 def undo(tree: Tree, volumes: Mapping[str, StoredFiles], change: str) -> Change:
     made, kept = _entries(volumes.values(), change)
+    named = f"The change {change[:80]!r}"
     if not made:
-        raise NotFoundError(f"The change {change[:80]!r}", "was not found. It may have left the history.")
+        raise NotFoundError(named, "was not found. It may have left the history.")
     # What each path had before the change, and after it.
     steps = {
         path: (own[0].base, own[-1].version) for path, own in made.items() if own[0].base != own[-1].version
@@ -65,12 +65,11 @@ def undo(tree: Tree, volumes: Mapping[str, StoredFiles], change: str) -> Change:
     drafts = _drafts(tree, made)
     for path in (*steps, *drafts):
         tree.to_change(path, "write")
-    interleaved = {path for path, own in made.items() if any(a.version != b.base for a, b in pairwise(own))}
-    later = [
-        path for path, (_, after) in steps.items() if path in interleaved or _version(tree, path) != after
-    ]
+    later = [path for path in steps if _changed_by_others(tree, path, made[path])]
     later += [path for path in drafts if tree.walk(path)]
     if later := later + _new_in_the_way(tree, steps):
+        if change in _undone(e for volume in volumes.values() for e in volume.revisions.tagged(kind="undo")):
+            raise AlreadyUndoneError(named)
         raise InTheWayError(
             sorted(later), "changed again since then, so nothing was undone. Undo that first."
         )
@@ -99,6 +98,28 @@ Kept = dict[str, tuple[StoredFiles, LogEntry]]
 
 def _tagged(volume: StoredFiles, change: str) -> list[LogEntry]:
     return volume.revisions.tagged(change=change) if change.replace("-", "").isalnum() else []
+
+
+def _undone(entries: Iterable[LogEntry]) -> set[str | None]:
+    """The changes with an undo that was not itself undone."""
+    undone = set[str | None]()
+    for entry in sorted(entries, key=lambda entry: entry.at, reverse=True):
+        if entry.undoes and entry.change not in undone:
+            undone.add(entry.undoes)
+    return undone
+
+
+def _changed_by_others(tree: Tree, path: str, own: list[LogEntry]) -> bool:
+    """After any of the change's own entries for it."""
+    found = [*(entry.base for entry in own[1:]), _version(tree, path)]
+    return not all(_as_left(tree, path, e.version)(then) for e, then in zip(own, found, strict=True))
+
+
+def _as_left(tree: Tree, path: str, left: str | None) -> Expect:
+    """The memory file that every prompt shows is made again, blank, once it has gone. That is no change."""
+    mount = tree.mount_of(path)
+    is_made_again = left is None and mount.owner == "user" and path in mount.prompt_files[:1]
+    return lambda found: found == left or (is_made_again and found == File(FIRST_MEMORY).version)
 
 
 def _drafts(tree: Tree, made: Mapping[str, list[LogEntry]]) -> dict[str, str]:
@@ -159,11 +180,15 @@ def _revert(tree: Tree, steps: Steps, moves: Mapping[str, str], kept: Kept) -> N
     rest = {path: step for path, step in steps.items() if path not in {*moves, *moves.values()}}
     for path, (before, after) in rest.items():
         if before is None:
-            tree.remove(path, _is(after))
+            tree.remove(path, _as_left(tree, path, after))
     for path, (before, after) in rest.items():
         if before:
             _bring_back(tree, path, kept[before], after)
     for source, destination in moves.items():
+        if _version(tree, destination):
+            # The blank memory file. Its removal is no more a change than its making was.
+            with acting(replace(tree.scope.actor, change="", undoes=None)):
+                tree.remove(destination, _as_left(tree, destination, None))
         # Not `tree.move`, which may refuse the old name as another format.
         tree.mount_of(source).volume.move({source: destination}, tree.mount_of(destination).volume)
 
@@ -171,12 +196,8 @@ def _revert(tree: Tree, steps: Steps, moves: Mapping[str, str], kept: Kept) -> N
 def _bring_back(tree: Tree, path: str, old: tuple[StoredFiles, LogEntry], current: str | None) -> None:
     volume, entry = old
     tree.mount_of(path).volume.save(
-        path, volume.revisions.file(entry.path, entry.id), _is(current), "restore"
+        path, volume.revisions.file(entry.path, entry.id), _as_left(tree, path, current), "restore"
     )
-
-
-def _is(version: str | None) -> Expect:
-    return lambda found: found == version
 
 
 def _version(tree: Tree, path: str) -> str | None:

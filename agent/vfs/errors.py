@@ -70,6 +70,11 @@ class InTheWayError(FileError):
         self.paths = paths
 
 
+class AlreadyUndoneError(FileError):
+    code = "already_undone"
+    problem = "is already undone."
+
+
 class BadContentError(FileError):
     code = "bad_content"
 

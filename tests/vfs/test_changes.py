@@ -2,9 +2,11 @@ from itertools import pairwise
 
 import pytest
 
-from agent.vfs.errors import InTheWayError, NotFoundError
+from agent.vfs.errors import AlreadyUndoneError, InTheWayError, NotFoundError
 from tests.support.deepseek import steps
 from tests.support.stores import only
+
+FACTS = "/memories/AGENTS.md"
 
 
 def files(fs):
@@ -87,6 +89,42 @@ def test_all_that_a_turn_did_is_one_change(assistant):
     assert turn.paths == [f"/memories/{name}" for name in ("a", "b", "c", "d/a", "new")]
     assistant.fs.undo(turn.id)
     assert files(assistant.fs) == before | {"/memories/other": b"x"} and assistant.fs.changes("t1")[0].undone
+
+
+@pytest.mark.parametrize("rewrites", [False, True])
+@pytest.mark.parametrize(
+    "call",
+    [("delete", {"file_path": FACTS}), ("move", {"source": FACTS, "destination": "/memories/about.md"})],
+)
+def test_the_blank_memory_file_that_is_made_again_is_not_in_the_way(assistant, call, rewrites):
+    fs = assistant.fs
+    fs.write(FACTS, "Likes tea")
+    edit = ("edit_file", {"file_path": FACTS, "old_string": "About", "new_string": "On"})
+    assistant.say(steps(call, *[edit] * rewrites))
+    [turn] = fs.changes("t1")
+    assistant.say("hello")
+    assert fs.get(FACTS) == (b"# On the user\n" if rewrites else b"# About the user\n")
+    fs.write(FACTS, "Likes coffee")
+    with pytest.raises(InTheWayError):
+        fs.undo(turn.id)
+    fs.undo(fs.changes()[0].id)
+    undoing = fs.undo(turn.id)
+    assert files(fs) == {FACTS: b"Likes tea"}
+    fs.undo(undoing.id)
+    assert files(fs).get(FACTS) != b"Likes tea"
+
+
+@only("in-memory")
+def test_a_second_undo_says_that_it_is_done_unless_the_first_was_taken_back(fs):
+    fs.write("/memories/a", "x")
+    [change] = fs.changes()
+    undoing = fs.undo(change.id)
+    with pytest.raises(AlreadyUndoneError):
+        fs.undo(change.id)
+    fs.undo(undoing.id)
+    fs.write("/memories/a", "later")
+    with pytest.raises(InTheWayError):
+        fs.undo(change.id)
 
 
 def as_one_change(fs):

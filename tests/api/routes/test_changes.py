@@ -37,7 +37,8 @@ def test_a_turn_is_undone_in_one_step_unless_a_later_change_is_in_the_way(alice,
     alice.post("/chat", json={"context_id": thread, "message": steps(write(a), write(b))}).raise_for_status()
     [turn] = alice.get("/changes", params={"thread_id": thread}).json()["changes"]
     assert (turn["author"], turn["thread_id"], turn["paths"]) == ("assistant", thread, [a, b])
-    assert bob.post(f"/changes/{turn['id']}/undo").status_code == 404
+    unknown = bob.post(f"/changes/{turn['id']}/undo")
+    assert unknown.status_code == 404 and "path" not in unknown.json()
     alice.put(f"/files{b}", content=b"later")
     refused = alice.post(f"/changes/{turn['id']}/undo")
     assert (refused.status_code, refused.json()["code"], refused.json()["paths"]) == (409, "in_the_way", [b])
@@ -45,6 +46,8 @@ def test_a_turn_is_undone_in_one_step_unless_a_later_change_is_in_the_way(alice,
     for change in (later, turn):
         alice.post(f"/changes/{change['id']}/undo").raise_for_status()
     assert alice.get(f"/files/memories/{folder}/").json()["code"] == "not_found"
+    again = alice.post(f"/changes/{turn['id']}/undo")
+    assert (again.status_code, again.json()["code"]) == (409, "already_undone")
 
 
 def test_undoing_a_move_out_of_the_workspace_puts_the_draft_back(alice, thread, folder):

@@ -19,6 +19,7 @@ function tooLarge(detail) {
 
 export default {
   errors: {
+    already_undone: "这项改动已经撤销过了。",
     approval_pending: "这个对话有一项请求在等你批准，请先处理它。",
     bad_archive: quoting("这个压缩包无法使用。"),
     bad_content: quoting("文件的内容无法这样使用。"),
