@@ -72,7 +72,7 @@ def _attachments(filesystem: Filesystem, wanted: list[str]) -> dict[str, mail.At
         try:
             data = _as_attached(filesystem, path)
         except FileError as error:
-            raise mail.MailError(f"The attachment {error}") from error
+            raise mail.MailError(f"The attachment {filesystem.explain(error)}") from error
         files[path] = mail.Attachment(path.rpartition("/")[2], data)
         if sum(len(file.data) for file in files.values()) > ATTACHED_BYTES:
             limit = f"{ATTACHED_BYTES // limits.MB} MB"
@@ -92,6 +92,6 @@ def _references(filesystem: Filesystem, path: str) -> list[str]:
     try:
         return mail.references(filesystem.get(path)) if path else []
     except FileError as error:
-        raise mail.MailError(f"The mail to answer: {error}") from error
+        raise mail.MailError(f"The mail to answer: {filesystem.explain(error)}") from error
     except ValueError as error:
         raise mail.MailError(f"{path} is not a saved mail. Give one, or leave in_reply_to out.") from error

@@ -8,6 +8,7 @@ from agent.vfs.filesystem import Filesystem
 
 def _describe(filesystem: Filesystem, arguments: Arguments) -> str:
     def new(current: File | None) -> str:
+        filesystem.refuse_twin(arguments["file_path"])
         filesystem.check_replacing(arguments["file_path"], current)
         return str(arguments["content"])
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent.vfs import paths
+from agent.vfs import near, paths
 from agent.vfs.actor import Role
 from agent.vfs.errors import BadPathError, NeedsApprovalError, ReadOnlyError
+from agent.vfs.file import Entry
 from agent.vfs.mount import Action, Mount
 from agent.vfs.scope import Scope
 
@@ -74,6 +75,9 @@ class Table:
             raise ReadOnlyError(
                 path, "is a mount's root, which cannot be written or deleted. Name a path in it."
             )
+        is_in_no_team = mount.shares_name and mount.owner == "team" and not mount.team
+        if is_in_no_team and (meant := self._near_team(path)):
+            raise ReadOnlyError(path, f"is not in a team folder of this user. Did you mean {meant}?")
         mount.check(actor, path, action)
         if Role.USER in actor.role:
             return path, mount
@@ -87,6 +91,13 @@ class Table:
     def needs_approval(self, path: str) -> bool:
         mount = self.named(path)
         return mount.approval and mount.agent_writes
+
+    def _near_team(self, path: str) -> str | None:
+        """The same path in the one team of this user whose name looks like that in `path`."""
+        folder = [*paths.ancestors(path), path][:2][-1]
+        teams = [Entry(mount.path, is_dir=True) for mount in self.mounts.values() if mount.team]
+        meant = near.near_match(lambda _: teams, folder)
+        return meant and meant + path[len(folder) :]
 
     def _reached(self, mount: Mount) -> Mount | None:
         if mount.team is None or mount.team.writes(self.scope.user):

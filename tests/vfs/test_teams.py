@@ -138,6 +138,24 @@ def test_what_cannot_pause_or_cannot_work_is_refused_with_advice(assistant):
     assert "not in a team folder" in assistant.use("write_file", file_path="/teams/board/x", content="x")
 
 
+def test_a_near_miss_gets_the_spelling_and_no_one_is_asked(assistant, member):
+    member("ann").write(real := "/teams/销售/2026年价格.md", "a")
+    member("cai").write("/teams/board/x", "a")
+    near, mail = "/teams/销售/2026 年价格.md", {"to": "w@example.com", "subject": "s", "body": "b"}
+    for name, arguments in [
+        ("edit_file", {"file_path": near, "old_string": "a", "new_string": "b"}),
+        ("write_file", {"file_path": near, "content": "b"}),
+        ("write_file", {"file_path": "/teams/销 售/2026年价格.md", "content": "b"}),
+        ("delete", {"file_path": near}),
+        ("restore_file", {"file_path": near, "revision": 1}),
+        ("move", {"source": near, "destination": "/memories/a.md"}),
+        ("send_email", mail | {"attachments": near}),
+        ("send_email", mail | {"in_reply_to": near}),
+    ]:
+        assert f"Did you mean {real}?" in assistant.use(name, **arguments), name
+    assert "Did you mean" not in assistant.use("write_file", file_path="/teams/Board/x", content="b")
+
+
 def test_no_one_is_asked_to_approve_replacing_a_file_that_was_not_read(assistant, member):
     member("ann").write(PLAN, "theirs")
     assert "Read it first" in assistant.use("write_file", file_path=PLAN, content="mine")
