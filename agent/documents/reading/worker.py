@@ -1,5 +1,6 @@
 """The child process: a file on standard input, its text or pictures as JSON on standard output."""
 
+import gc
 import json
 import logging
 import math
@@ -17,6 +18,7 @@ from agent.documents.reading.result import DocumentTooLargeError, too_large
 
 def main(request: str, memory_mb: str, seconds: str) -> None:
     _limit(int(memory_mb), float(seconds))
+    gc.set_threshold(50_000)  # A reader builds many small objects, and few cycles.
     # Parsers warn once per flaw, and the parent would have to hold all of it.
     logging.disable()
     warnings.simplefilter("ignore")
