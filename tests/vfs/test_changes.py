@@ -91,7 +91,7 @@ def test_all_that_a_turn_did_is_one_change(assistant):
     assert files(assistant.fs) == before | {"/memories/other": b"x"} and assistant.fs.changes("t1")[0].undone
 
 
-@pytest.mark.parametrize("rewrites", [False, True])
+@pytest.mark.parametrize("rewrites", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "call",
     [("delete", {"file_path": FACTS}), ("move", {"source": FACTS, "destination": "/memories/about.md"})],

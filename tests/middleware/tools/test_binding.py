@@ -71,13 +71,18 @@ def shared(assistant):
     ("call", "path", "text"),
     [
         (DELETE, f"{OLD}/new.md", "theirs"),
-        (DELETE, PRICES, "theirs"),
+        pytest.param(DELETE, PRICES, "theirs", marks=pytest.mark.slow),
         (SHARE, "/memories/share/private.md", "private"),
-        (SHARE, "/memories/share/a.md", "public and private"),
-        (RENAME, f"{OLD}/new.md", "theirs"),
+        pytest.param(SHARE, "/memories/share/a.md", "public and private", marks=pytest.mark.slow),
+        pytest.param(RENAME, f"{OLD}/new.md", "theirs", marks=pytest.mark.slow),
         (EDIT, PRICES, TEXT + "B 1000\n"),
-        (EDIT, PRICES, TEXT.replace("100", "1000")),
-        (("restore_file", {"file_path": PRICES, "revision": 1}), PRICES, TEXT + "theirs"),
+        pytest.param(EDIT, PRICES, TEXT.replace("100", "1000"), marks=pytest.mark.slow),
+        pytest.param(
+            ("restore_file", {"file_path": PRICES, "revision": 1}),
+            PRICES,
+            TEXT + "theirs",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_change_that_is_no_longer_the_one_shown_is_not_made(member, call, path, text):
@@ -88,6 +93,7 @@ def test_a_change_that_is_no_longer_the_one_shown_is_not_made(member, call, path
     assert OUTDATED in decide(assistant) and shared(assistant) == before
 
 
+@pytest.mark.slow
 def test_a_file_that_was_deleted_meanwhile_is_written_only_after_a_second_approval(member):
     assistant, write = member(), ("write_file", {"file_path": PRICES, "content": "mine"})
     ask(assistant, ("read_file", {"file_path": PRICES}), write)
@@ -102,7 +108,9 @@ def test_a_file_that_was_deleted_meanwhile_is_written_only_after_a_second_approv
     ("call", "after"),
     [
         (EDIT, {PRICES: "new\n# Costs\nA 200\nend!\n"}),
-        (RENAME, {"/teams/t/new/prices.md": "new\n# Costs\nA 100\nend!\n"}),
+        pytest.param(
+            RENAME, {"/teams/t/new/prices.md": "new\n# Costs\nA 100\nend!\n"}, marks=pytest.mark.slow
+        ),
     ],
 )
 def test_a_colleagues_edit_that_leaves_the_change_the_same_does_not_block_it(member, call, after):
@@ -113,6 +121,7 @@ def test_a_colleagues_edit_that_leaves_the_change_the_same_does_not_block_it(mem
     assert shared(assistant) == after
 
 
+@pytest.mark.slow
 def test_of_several_calls_only_the_outdated_one_is_refused(member):
     assistant = member()
     assistant.fs.write("/teams/t/b.md", "b")
@@ -123,6 +132,7 @@ def test_of_several_calls_only_the_outdated_one_is_refused(member):
     assert shared(assistant) == {PRICES: "theirs", "/teams/t/share/a.md": "public"}
 
 
+@pytest.mark.slow
 def test_an_edited_call_is_bound_to_the_files_that_it_still_uses(member):
     assistant = member()
     ask(assistant, SHARE)
@@ -137,6 +147,7 @@ def test_an_edited_call_is_bound_to_the_files_that_it_still_uses(member):
     assert shared(assistant) == {PRICES: TEXT.replace("100", "300"), "/teams/t/b.md": "chosen"}
 
 
+@pytest.mark.slow
 def test_a_subagent_under_interrupt_rules_is_bound_too(member):
     helper = {"name": "helper", "description": "x", "system_prompt": "x"}
     rules = [FilesystemPermission(["read", "write"], ["/teams/**"], "interrupt")]
@@ -150,6 +161,7 @@ def test_a_subagent_under_interrupt_rules_is_bound_too(member):
     assert shared(assistant) == {PRICES: "200 2000"}
 
 
+@pytest.mark.slow
 def test_a_call_that_was_paused_without_fingerprints_goes_on(member, monkeypatch):
     assistant = member()
     with monkeypatch.context() as earlier:
