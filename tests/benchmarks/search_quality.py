@@ -172,7 +172,9 @@ def main():
     methods = baselines(files)
     if released := released_hits(files, [q["question"] for questions in parts.values() for q in questions]):
         methods[RELEASED] = lambda question: within_room(released[question])
-    methods |= {WORDS: ours(files), MEANING: ours(files, Embedder(NAME, MiniLM))}
+    # Loaded here, since on a busy machine that takes longer than a search waits.
+    model = MiniLM()
+    methods |= {WORDS: ours(files), MEANING: ours(files, Embedder(NAME, lambda: model))}
     for part, questions in parts.items():
         _report(part, questions, {name: measure(method, questions) for name, method in methods.items()})
 
