@@ -93,6 +93,8 @@ class Log:
         self.life: str = max((mark["forgotten"] for mark in marks), default="")
         # Bodies that were written ahead of an entry that has not come.
         self.staged = {(space, key): record for key, record in records.items() if "staged" in record}
+        # Where prunings cut the history, and how long it was then.
+        self.floors = {(space, key): record for key, record in records.items() if "floor" in record}
         found = [LogEntry.of(record) for record in records.values() if "token" in record]
         self.dead = [entry for entry in found if entry.life != self.life]
         self.entries = sorted((entry for entry in found if entry.life == self.life), key=lambda e: e.id)
@@ -101,10 +103,21 @@ class Log:
         self._by_token = {entry.token: entry for entry in self.entries}
         self._claims = Counter(entry.id for entry in self.entries)
         self.head = max(
-            self._by_token.values(),
+            self._above_floor() or self._by_token.values(),
             key=lambda entry: (entry.depth, entry.batch != late, entry.token == listed, entry.token),
             default=None,
         )
+
+    def _above_floor(self) -> list[LogEntry]:
+        """What was pruned cannot be made again, so a branch that lacks it loses, however long it is."""
+        floors = [floor for floor in self.floors.values() if floor["life"] == self.life]
+        latest = max((floor["depth"] for floor in floors), default=0)
+        above = {floor["floor"] for floor in floors if floor["depth"] == latest}
+        entries = sorted(self._by_token.values(), key=lambda entry: entry.depth) if above else []
+        for entry in entries:
+            if entry.parent in above:
+                above.add(entry.token)
+        return [entry for entry in entries if entry.token in above]
 
     @cached_property
     def line(self) -> list[LogEntry]:

@@ -48,9 +48,11 @@ def _is_ours(transaction: Transaction, path: str) -> bool:
     """In a race, a listing record that was written alone can land beside any text of ours."""
     if not (Listing(transaction).record(path) or {}).get("is_alone") or transaction.is_undisturbed():
         return False
-    now = transaction.records.find(log_key(path, "")[0], {"file": tag_of(path)}).values()
+    # As it was and as it is: the text's entry may have come since, or been pruned since.
+    space, file = log_key(path, "")[0], {"file": tag_of(path)}
+    log = transaction.find(space, **file) | transaction.records.find(space, file)
     version = _version(transaction.mirrored(path))
-    return any(entry.get("version") == version for entry in now)
+    return any(entry.get("version") == version for entry in log.values() if "floor" not in entry)
 
 
 def record(transaction: Transaction, files: Mapping[str, File | None]) -> dict[str, str]:

@@ -36,9 +36,10 @@ def prune(transaction: Transaction, path: str, count: int, room: int, at_least: 
         del latest[0]
     spared = [entry for entry in log.line if entry.from_format_1]
     del spared[: max(len(spared) + len(latest) - count, 0)]
-    floor = (latest or spared)[0].id
+    floor = (latest or spared)[0]
+    _mark_floor(transaction, log, floor)
     keys, origins = ({getattr(entry, name) for entry in spared + latest} for name in ("key", "origin"))
-    old = [entry for entry in log.entries if entry.id < floor and entry.key not in keys]
+    old = [entry for entry in log.entries if entry.id < floor.id and entry.key not in keys]
     drop(transaction, log, [entry for entry in old if not (entry.is_first and entry.origin in origins)])
     _drop_staged(transaction, log, before=datetime.now(UTC) - timedelta(days=1))
     relist(transaction, path)
@@ -48,6 +49,7 @@ def leave_only_move(transaction: Transaction, path: str) -> None:
     """Drops the revisions that went along with the file."""
     log = numbered_log(transaction, path)
     if log.head and log.head.operation == "move" and not log.unmerged():
+        _mark_floor(transaction, log, log.head)
         drop(transaction, log, [entry for entry in log.entries if entry.token != log.head.token])
         relist(transaction, path)
 
@@ -103,6 +105,18 @@ def give_way(transaction: Transaction, path: str, share: float) -> None:
         forget(transaction, path)
     elif record.get("past") and usage["past"] > limits.HISTORY_BYTES * share:
         prune(transaction, path, KEPT, 0)
+
+
+def _mark_floor(transaction: Transaction, log: Log, oldest_kept: LogEntry) -> None:
+    for key in log.floors:
+        transaction.set(key, None)
+    mark = {
+        "file": tag_of(log.path),
+        "floor": oldest_kept.token,
+        "depth": log.line[-1].depth,
+        "life": log.life,
+    }
+    transaction.set(log_key(log.path, f"floor/{log.line[-1].token}"), mark)
 
 
 def _drop_staged(transaction: Transaction, log: Log, before: datetime) -> None:

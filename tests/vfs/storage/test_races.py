@@ -11,8 +11,8 @@ from agent.vfs.errors import ChangedError, ConflictError, FileError
 from agent.vfs.storage import retention
 from tests.vfs.storage.simulation import TEXTS, Simulation
 
-# SIMULATION_SEEDS=2000 looks further. The last three each lead to a rare race.
-SEEDS = [*range(int(os.environ.get("SIMULATION_SEEDS", 15))), 114, 151, 499]
+# SIMULATION_SEEDS=2000 looks further. The last five each lead to a rare race.
+SEEDS = [*range(int(os.environ.get("SIMULATION_SEEDS", 13))), 114, 151, 499, 740, 1498]
 A, SHARED = "/memories/a.md", "/teams/sales/a.md"
 
 
