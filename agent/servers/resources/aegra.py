@@ -7,8 +7,6 @@ from contextlib import asynccontextmanager
 from pkgutil import resolve_name
 from typing import Any
 
-from fastapi import HTTPException
-
 from agent.servers.aegra import insides
 from agent.servers.resources.base import Cron, Json, NewCron, Resources, Thread
 
@@ -47,8 +45,8 @@ class AegraResources(Resources):
             try:
                 state = await resolve_name(insides.GET_STATE)(thread_id, False, None, user)
                 found[thread_id] = state.model_dump(mode="json", include={"values"})["values"]
-            except HTTPException as error:
-                logger.warning("Cannot read thread %s: %s", thread_id, error.detail)
+            except Exception as error:  # Any graph may have left any state.
+                logger.warning("Cannot read thread %s: %r", thread_id, error)
         return found
 
     async def crons(self) -> list[Cron]:

@@ -13,7 +13,7 @@ from typing import Any
 from cachetools import LRUCache
 from langgraph_sdk import get_client
 from langgraph_sdk.client import LangGraphClient
-from langgraph_sdk.errors import APIStatusError, NotFoundError
+from langgraph_sdk.errors import NotFoundError
 from starlette.authentication import SimpleUser
 
 from agent.servers.local import insides
@@ -56,20 +56,24 @@ class LangGraphResources(Resources):
 
     async def values(self, thread_ids: Sequence[str]) -> dict[str, Json]:
         threads, found = self._client().threads, {}
-        for record in await threads.search(
-            ids=thread_ids,
-            metadata=self._own,
-            limit=len(thread_ids),
-            select=["thread_id", "status", "values"],
-        ):
+        fields: Any = ["thread_id", "status", "values"]
+        try:
+            records: list[Any] = await threads.search(
+                ids=thread_ids, metadata=self._own, limit=len(thread_ids), select=fields
+            )
+        except Exception:  # One state that cannot be sent fails the answer for all.
+            logger.warning("Cannot read these threads together: %s", thread_ids, exc_info=True)
+            records = [{"thread_id": thread_id} for thread_id in thread_ids]
+        for record in records:
             # A record's copy of the state is cheap, but can be trusted only after a run that ended well.
-            values: Any = record["values"]
+            # The record of a copied thread has none.
+            thread_id, values = record["thread_id"], record.get("values")
             try:
-                if record["status"] != "idle" or not _ends_with_an_answer(values):
-                    values = (await threads.get_state(record["thread_id"]))["values"]
-                found[record["thread_id"]] = values if isinstance(values, dict) else {}
-            except APIStatusError as error:
-                logger.warning("Cannot read thread %s: %s", record["thread_id"], error)
+                if record.get("status") != "idle" or not _ends_with_an_answer(values):
+                    values = (await threads.get_state(thread_id))["values"]
+                found[thread_id] = values if isinstance(values, dict) else {}
+            except Exception as error:  # Inside the process, a graph's own errors come through as they are.
+                logger.warning("Cannot read thread %s: %r", thread_id, error)
         return found
 
     async def crons(self) -> list[Cron]:

@@ -125,6 +125,48 @@ def test_messages_with_no_times_and_files_under_the_mounts_name_as_the_release_l
     assert "own file" in turn(alice.sdk, read("/threads/mine.md"), thread=thread)
 
 
+def test_a_copy_of_a_thread_is_a_thread_like_any_other(any_server, alice):
+    word, drafted = unique()[:20], unique()
+    thread = alice.say(word)
+    turn(alice.sdk, write("/workspace/a.md", drafted), thread=thread)
+    if any_server.kind == "cluster":
+        assert alice.http.post(f"/threads/{thread}/copy").status_code in (404, 405)
+        return
+    copy = alice.sdk.threads.copy(thread)["thread_id"]
+    assert {hit["thread_id"] for hit in alice.found(word)} == {thread, copy}
+    alice.sdk.threads.delete(thread)
+    folder = alice.folder(word)
+    assert f"ok: {word}" in alice.text(f"{folder}chat.md")
+    assert alice.text(f"{folder}workspace/a.md") == drafted
+
+
+def test_threads_that_never_ran_are_read_and_odd_ones_cost_the_others_nothing(any_server, alice):
+    threads, word, given, path = alice.sdk.threads, unique()[:20], unique()[:20], f"/memories/{unique()}.md"
+    usual = alice.say(word)
+    said = [{"type": "human", "content": given}, {"type": "ai", "content": "noted"}]
+    seeded = threads.create(graph_id="agent")["thread_id"]
+    threads.update_state(seeded, {"messages": said}, as_node="__start__")
+    odd = [threads.create(graph_id=graph)["thread_id"] for graph in (None, "agent", "gone")]
+    odd.append(alice.say("moved to a graph that is gone"))
+    threads.update(odd[-1], metadata={"graph_id": "gone", "title": {"a": 1}})
+    for files in ({"/workspace/a": 5, "/workspace/a/b": {"content": [1]}, "..": {}}, ["x"]):
+        odd.append(threads.create(graph_id="agent")["thread_id"])
+        threads.update_state(odd[-1], {"files": files}, as_node="__start__")
+    expected = {seeded}
+    if any_server.kind != "cluster":  # It has neither of these.
+        steps = [{"updates": [{"values": {"messages": said}, "as_node": "__start__"}]}]
+        expected.add(threads.create(graph_id="agent", supersteps=steps)["thread_id"])
+        odd += [threads.copy(thread)["thread_id"] for thread in odd]
+
+    assert {hit["thread_id"] for hit in alice.found(given)} == expected
+    assert alice.folder(word) in turn(alice.sdk, ("grep", {"pattern": word, "path": "/"}), thread=usual)
+    alice.http.put(f"/files{path}", content=given).raise_for_status()
+    answer = alice.http.delete(f"/files{path}", params={"forget": True, "quoting": True}).json()
+    assert {each["thread_id"] for each in answer["threads"]} == expected
+    for thread in odd:
+        threads.delete(thread)
+
+
 def test_forgetting_a_file_names_the_threads_that_quote_any_version_of_it(alice):
     path, old, new = f"/memories/{unique()}.md", f"对花生过敏 {unique()}", unique()
     for text in (old, new):

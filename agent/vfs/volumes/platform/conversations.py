@@ -4,6 +4,7 @@ Nothing is copied to the store, so a turn costs nothing here and a deleted threa
 process remembers what it has read, and uses that only for a thread that the server lists as unchanged.
 """
 
+import logging
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,6 +15,8 @@ from agent import limits
 from agent.servers.resources import Resources, Thread
 from agent.vfs.storage.records import batches
 from agent.vfs.volumes.platform.conversation import Conversation, Outline, conversation
+
+logger = logging.getLogger(__name__)
 
 _AT_ONCE = 20
 
@@ -51,10 +54,16 @@ class Conversations:
                 kept = [(thread, _CONTENTS.get((self._user, thread.id))) for thread in batch]
             ready = {t.id: each for t, each in kept if each and self._is_current(each.outline, t)}
             if missing := [thread.id for thread in batch if thread.id not in ready]:
-                for thread_id, values in self._resources.wait(self._resources.values(missing)).items():
-                    ready[thread_id] = conversation(self.threads[thread_id], values, self._zone, self._drafts)
+                ready |= self._read(missing)
             self._keep(ready)
             yield from ready.values()
+
+    def _read(self, thread_ids: list[str]) -> Iterator[tuple[str, Conversation]]:
+        for thread_id, values in self._resources.wait(self._resources.values(thread_ids)).items():
+            try:
+                yield thread_id, conversation(self.threads[thread_id], values, self._zone, self._drafts)
+            except Exception:  # Any graph may have left any state, which must not cost the other threads.
+                logger.warning("Cannot show thread %s.", thread_id, exc_info=True)
 
     def _is_current(self, outline: Outline, thread: Thread) -> bool:
         return outline.thread == thread and outline.zone == self._zone
