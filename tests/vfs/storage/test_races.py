@@ -7,6 +7,7 @@ from itertools import count, product
 
 import pytest
 
+from agent import limits
 from agent.vfs.errors import ChangedError, ConflictError, FileError
 from agent.vfs.storage import retention
 from tests.vfs.storage.simulation import TEXTS, Simulation
@@ -44,7 +45,7 @@ def stalls(monkeypatch, prepare, work):
                 break
 
 
-@pytest.mark.parametrize(("path", "kills", "kept"), [(A, 0, 250), (A, 2, 250), (SHARED, 1, 250), (A, 1, 2)])
+@pytest.mark.parametrize(("path", "kills", "kept"), [(A, 0, 250), (A, 2, 250), (SHARED, 1, 2), (A, 1, 2)])
 def test_every_acknowledged_edit_is_kept_once_and_an_id_names_one_text(monkeypatch, path, kills, kept):
     monkeypatch.setattr(retention, "KEPT", kept)
     monkeypatch.setattr(retention, "_SLACK", 1)
@@ -228,3 +229,15 @@ def test_a_writer_that_stalls_and_then_dies_at_any_step_takes_nothing_with_it(mo
         assert [word for word in text(simulation.fs).split() if word != "late"] == ["0", "1", "2", "END"]
         assert writer.was_killed or "late" in text(simulation.fs)
         simulation.assert_consistent()
+
+
+def test_a_reader_whose_text_is_pruned_meanwhile_gets_the_newer_one(monkeypatch):
+    monkeypatch.setattr(limits, "FILE_HISTORY_BYTES", 1)
+    simulation, found = Simulation(monkeypatch, 0), []
+    simulation.fs.write(SHARED, "first")
+    reader = simulation.start(lambda fs: found.append(text(fs, SHARED)))
+    simulation.advance(reader, 1)
+    for later in ("second", "third"):
+        simulation.fs.write(SHARED, later)
+    simulation.advance(reader)
+    assert found == ["third"]
