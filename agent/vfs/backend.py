@@ -100,6 +100,8 @@ class Backend(Tree, BackendProtocol):
 
         def make(current: File | None) -> File:
             self.check_replacing(path, current)
+            if current and seen.is_strict:
+                content.refuse_flattening(path, current, text)
             return file
 
         (path, mount), seen = self.to_change(path, "write"), self.scope.actor.seen

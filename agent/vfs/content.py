@@ -2,16 +2,20 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from agent.documents import DocumentTooLargeError, extract, writing
+from agent.documents.endings import may_end_in
 from agent.text import unstorable
-from agent.vfs import matching
+from agent.vfs import encoded, matching
 from agent.vfs.errors import BadContentError, TooLargeError
 from agent.vfs.file import Edit, File
 
 _CACHED_CHARS = 20_000_000
+_TEXT = (".md", ".txt", ".csv", ".tsv")
+_ENCODED = "is stored encoded, not as it reads, so it was not changed. Write a new file under another name."
 
 _lock = threading.Lock()
 # Documents on mounts that keep only bytes, by name and version.
@@ -32,6 +36,9 @@ def from_bytes(path: str, data: bytes, *, as_is: bool) -> File:
     """Text is taken as if it had been written, unless it is to stay `as_is`. Other bytes always do."""
     if as_is or (given := File.from_bytes(data)).problem:
         return _document(path, data, as_is=as_is)
+    if not writing.is_rendered(_name(path)) and encoded.is_encoded(path, given):
+        # It names its own encodings, which would be wrong in UTF-8.
+        return File(given.text, given.raw, is_read=True)
     file = from_text(path, given.text) if writing.is_rendered(_name(path)) else File(given.text, is_read=True)
     return replace(file, note=given.note, note_code=given.note_code)
 
@@ -52,10 +59,21 @@ def readable(path: str, file: File, *, as_is: bool = False) -> File:
     return replace(known, raw=None if known.text.encode() == file.data else file.data)
 
 
+def shown(path: str, file: File) -> File:
+    """`readable`, for those who will not change it: a saved mail reads as mail too."""
+    file = readable(path, file)
+    if not encoded.is_encoded(path, file):
+        return file
+    document = readable(path, replace(file, is_read=False), as_is=True)
+    return file if document.problem else document
+
+
 def edited(path: str, file: File, edit: Edit) -> tuple[File, int]:
     """The new file, and how many places were changed."""
     file = readable(path, file)
     refuse_document(path, file)
+    if edit.old not in file.text and encoded.is_encoded(path, file) and edit.old in shown(path, file).text:
+        raise BadContentError(path, _ENCODED)
     text, count = matching.replace(path, text_of(path, file), *edit)
     return from_text(path, text), count
 
@@ -66,11 +84,23 @@ def refuse_document(path: str, file: File) -> None:
         raise BadContentError(path, problem + "Write a new file under another name.")
 
 
-def refuse_new_format(old: str, new: str) -> None:
-    """A new name does not make Markdown a Word file."""
-    is_known = _ending(old) in (".md", ".txt", ".csv", ".tsv") or writing.is_rendered(_name(old))
-    if is_known and writing.is_rendered(_name(new)) and _ending(old) != _ending(new):
-        raise BadContentError(new, "names another format, and a move converts nothing. Write its text there.")
+def refuse_flattening(path: str, current: File, text: str) -> None:
+    if encoded.is_encoded(path, current) and not encoded.is_source(path, text):
+        raise BadContentError(path, _ENCODED)
+
+
+def refuse_new_format(old: str, new: str, get: Callable[[str], bytes]) -> None:
+    """A new name does not make Markdown a Word file, but may say what a document really is."""
+    if (ending := _ending(new)) == _ending(old):
+        return
+    if writing.is_binary(_name(new)):
+        data = get(old)
+        fits = bool(File.from_bytes(data).problem) and may_end_in(ending, data)
+    else:
+        fits = not (ending in _TEXT and writing.is_rendered(_name(old)) and writing.source_of(get(old)))
+    if not fits:
+        advice = "Keep its ending, or write its text under the new name."
+        raise BadContentError(new, f"names another format, and a move converts nothing. {advice}")
 
 
 def text_of(path: str, file: File) -> str:
@@ -99,12 +129,12 @@ def _document(path: str, data: bytes, *, as_is: bool) -> File:
 def _remember(key: tuple[str, str, bool], file: File) -> None:
     with _lock:
         _cache[key] = file
-        while len(_cache) > 500 or sum(len(each.text) for each in _cache.values()) > _CACHED_CHARS:
+        while len(_cache) > 5000 or sum(len(each.text) for each in _cache.values()) > _CACHED_CHARS:
             _cache.popitem(last=False)
 
 
 def _ending(path: str) -> str:
-    return PurePosixPath(path).suffix.lower()
+    return PurePosixPath(path.rstrip(". ")).suffix.lower()
 
 
 def _name(path: str) -> str:

@@ -32,7 +32,7 @@ def quoting(filesystem: Filesystem, path: str) -> list[Quoting]:
     found = {folder for folder, each in outlines.items() if any(paths.within(p, path) for p in each.touched)}
     if lines := _lines(filesystem, path):
         for name, file in threads.load_many(entry.path for entry in threads.walk(threads.root)):
-            text = content.readable(name, file).text.casefold()
+            text = content.shown(name, file).text.casefold()
             if any(line in text for line in lines):
                 found.add(paths.ancestors(name)[1])
     named = sorted(found & outlines.keys(), key=lambda folder: outlines[folder].changed_at, reverse=True)
@@ -60,4 +60,4 @@ def _texts(filesystem: Filesystem, path: str) -> Iterator[str]:
         for name in dict.fromkeys([*names, *filesystem.deleted(path)] or [path]):
             for revision in filesystem.history(name):
                 if revision.version:
-                    yield content.readable(name, filesystem.revision(name, revision.id)).text
+                    yield content.shown(name, filesystem.revision(name, revision.id)).text

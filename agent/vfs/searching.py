@@ -114,7 +114,7 @@ class _Corpus:
 
     def texts(self, paths: Sequence[str]) -> Iterable[tuple[str, str]]:
         for path, file in self._volume.load_many(sorted(paths)):
-            yield path, unix_newlines(content.readable(path, file).text)
+            yield path, unix_newlines(content.shown(path, file).text)
 
     def _versions(self, entries: Sequence[Entry]) -> dict[str, str]:
         # A developer's backend may list no dates, and then only the bytes tell.

@@ -59,7 +59,7 @@ class Tree(Table):
     def load(self, path: str) -> File:
         """A document comes with its text."""
         path, mount = self.to_read(path)
-        return content.readable(path, mount.volume.load(path))
+        return content.shown(path, mount.volume.load(path))
 
     view = load  # Programs use both names.
 
@@ -68,7 +68,7 @@ class Tree(Table):
         mounts = self.mounts
         for root, group in groupby(filter(self.may_read, wanted), lambda path: self.mount_of(path).path):
             for path, file in mounts.get(root, self.default_mount).volume.load_many(group):
-                yield path, content.readable(path, file)
+                yield path, content.shown(path, file)
 
     def find(self, path: str) -> File | None:
         try:
@@ -165,7 +165,7 @@ class Tree(Table):
             self.to_change(entry.path, "move" if is_within else "delete")
             new, _ = self.to_change(destination + entry.path[len(source) :], "move" if is_within else "write")
             check_size(there, new, 0 if is_within else entry.size)
-            content.refuse_new_format(entry.path, new)
+            content.refuse_new_format(entry.path, new, here.volume.get)
             moves[entry.path] = new
         return moves, here, there
 

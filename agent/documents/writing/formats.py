@@ -44,6 +44,11 @@ def is_rendered(name: str) -> bool:
     return _suffix(name) in _WRITERS
 
 
+def is_binary(name: str) -> bool:
+    """Whether the name stands for a format that text is not."""
+    return is_rendered(name) or _suffix(name) in _INSTEAD
+
+
 def render(name: str, text: str) -> bytes | None:
     """The file that `text` stands for under this name, or None if the text is the file. This blocks."""
     suffix = _suffix(name)

@@ -92,7 +92,7 @@ class Volume:
         self, text: str, folder: str, fits: Callable[[str], bool], pattern: str | None
     ) -> Iterator[GrepMatch]:
         for path, file in self.load_many(sorted(entry.path for entry in self.glob(folder, fits, pattern))):
-            yield from matching.lines_with(text, path, content.readable(path, file).text)
+            yield from matching.lines_with(text, path, content.shown(path, file).text)
 
     def save(self, path: str, file: File, expect: Expect | None = None, operation: str = "write") -> File:
         def make(current: File | None) -> File:

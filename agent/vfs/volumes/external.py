@@ -28,7 +28,9 @@ _ABSENT = re.compile(
     re.IGNORECASE,
 )
 _REFUSALS: dict[str, type[FileError]] = {"permission_denied": ReadOnlyError, "invalid_path": BadPathError}
-_DOCUMENT = re.compile(r"\.(pdf|docx?|xls[xm]?|pptx?|od[tsp]|wps|et|dps|epub|msg|zip)$", re.IGNORECASE)
+_DOCUMENT = re.compile(
+    r"\.(pdf|docx?|xls[xm]?|pptx?|od[tsp]|wps|et|dps|epub|msg|zip|eml|mht(ml)?|rtf)$", re.IGNORECASE
+)
 # As Excel and Notepad save them, these are often in a local encoding.
 _DOCUMENT_OR_SAVED_TEXT = re.compile(rf"{_DOCUMENT.pattern}|\.(csv|tsv|txt)$", re.IGNORECASE)
 

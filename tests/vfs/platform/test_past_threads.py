@@ -179,6 +179,23 @@ def test_forgetting_a_file_names_the_threads_that_quote_any_version_of_it(alice)
     assert alice.http.get(f"/revisions{path}").status_code == 404
 
 
+def test_a_sent_mail_is_read_here_and_forgetting_its_attachment_names_the_thread(solo):
+    me, name, word = User(solo, None), unique(".txt"), unique()
+    me.http.put(f"/files/uploads/{name}", content="short").raise_for_status()
+    thread = me.say("hello")
+    mail = {
+        "to": ["a@example.com"],
+        "subject": "工资",
+        "body": f"月薪 {word}",
+        "attachments": [f"uploads/{name}"],
+    }
+    turn(me.sdk, ("send_email", mail), thread=thread)
+    me.sdk.runs.wait(thread, "agent", command={"resume": {"decisions": [{"type": "approve"}]}})
+    assert any(hit["path"].endswith(".eml") for hit in me.found(word))
+    answer = me.http.delete(f"/files/uploads/{name}", params={"forget": True, "quoting": True}).json()
+    assert [each["thread_id"] for each in answer["threads"]] == [thread]
+
+
 def test_in_disk_storage_the_drafts_are_the_real_folder(team_on_disk):
     alice, title = User(team_on_disk, ALICE), unique()[:12]
     thread = alice.say("write_file /workspace/a.md first", title=title)

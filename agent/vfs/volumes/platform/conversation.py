@@ -1,6 +1,7 @@
 """One thread's state as a folder: `chat.md` and the thread's drafts."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -9,6 +10,8 @@ from zoneinfo import ZoneInfo
 from agent import clock
 from agent.servers.resources import Thread
 from agent.text import unix_newlines
+from agent.vfs import paths
+from agent.vfs.errors import BadPathError
 from agent.vfs.file import Entry, File
 from agent.vfs.volumes.platform import names
 from agent.vfs.volumes.thread import ThreadFiles
@@ -99,4 +102,9 @@ def _lines(messages: Sequence[Message], zone: ZoneInfo) -> Iterator[str]:
 def _touched(messages: Sequence[Message]) -> frozenset[str]:
     calls = (call for message in messages for call in message.get("tool_calls") or ())
     values = (value for call in calls for value in (call.get("args") or {}).values())
-    return frozenset(v for v in values if isinstance(v, str) and v.startswith("/") and len(v) < 1024)
+    found = set()
+    for each in (each for value in values for each in (value if isinstance(value, list) else [value])):
+        if isinstance(each, str) and "/" in each and len(each) < 1024:
+            with suppress(BadPathError):
+                found.add(paths.normalise(each))
+    return frozenset(found)
