@@ -5,15 +5,14 @@ A body, as an entry holds it, names its records: `data`, a document's `text`, th
 """
 
 import base64
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 from agent.documents import READER_VERSION
 from agent.vfs.errors import NotFoundError
 from agent.vfs.file import NOTES, Edit, File, Stored, now
 from agent.vfs.storage.log import log_key, tag_of
-from agent.vfs.storage.records import Key, Record, T, by_weight
+from agent.vfs.storage.records import Key, Record, by_weight
 from agent.vfs.storage.transaction import Transaction
 
 BODIES = "bodies"
@@ -23,19 +22,10 @@ _PART_BYTES = 1024 * 1024
 _PART_CHARS = 256 * 1024
 _SMALL_EDIT = 1000
 _IN_ONE_BATCH = 1024 * 1024
-_ATTEMPTS = 10
 
 
 class GoneError(NotFoundError):
     """Another writer has pruned or forgotten a body since its entry was read."""
-
-
-def afresh(action: Callable[[], T]) -> T:
-    """For an action that looks a body up itself. If that is pruned meanwhile, there is a newer one."""
-    for _ in range(_ATTEMPTS):
-        with suppress(GoneError):
-            return action()
-    return action()
 
 
 def save(transaction: Transaction, path: str, id_: str, file: File, edit: Edit | None = None) -> Record:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -11,7 +11,7 @@ from agent.vfs.errors import FileError, NotFoundError, UnavailableError
 from agent.vfs.storage import races, retention
 from agent.vfs.storage.bodies import GoneError
 from agent.vfs.storage.listing import Listing, file_key, keys_to_change, own_keys
-from agent.vfs.storage.records import Key, Mirror, Records, batches, mirror_keys, mirror_of
+from agent.vfs.storage.records import Key, Mirror, Records, T, batches, mirror_keys, mirror_of
 from agent.vfs.storage.transaction import BEGUN, USAGE, Transaction
 
 _ATTEMPTS = 5
@@ -42,6 +42,15 @@ class Storage:
             with self.writing() as writer, writer.step():
                 pass
         return transaction
+
+    def afresh(self, action: Callable[[], T]) -> T:
+        """For an action that looks up a file's body. If that was pruned, there is a newer one."""
+        for _ in range(_ATTEMPTS):
+            try:
+                return action()
+            except GoneError:
+                self.reading([USAGE])  # settles a race, in which a stalled writer may have listed it again
+        return action()
 
     def listing(self) -> Listing:
         """With a lock, a race that was left unsettled is so rare that it can wait for the next read."""

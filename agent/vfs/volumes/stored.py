@@ -11,7 +11,7 @@ from agent.vfs import paths
 from agent.vfs.errors import ConflictError, IsFileError, IsFolderError, NotFoundError
 from agent.vfs.file import Edit, Entry, File
 from agent.vfs.scope import Scope
-from agent.vfs.storage import adoption, bodies, history, listing, outside, retention, texts
+from agent.vfs.storage import adoption, history, listing, outside, retention, texts
 from agent.vfs.storage.listing import Listing, file_key, folder_key, keys_to_change
 from agent.vfs.storage.log import Authorship, LogEntry
 from agent.vfs.storage.records import Records, batches, mirror_keys
@@ -98,7 +98,7 @@ class StoredFiles(Volume):
         def made(transaction: Transaction) -> File:
             return make(texts.in_step(transaction, path, as_is=self._originals))
 
-        return bodies.afresh(lambda: self._write(path, made, operation, edit))
+        return self.storage().afresh(lambda: self._write(path, made, operation, edit))
 
     def save(self, path: str, file: File, expect: Expect | None = None, operation: str = "write") -> File:
         def made(transaction: Transaction) -> File:
@@ -213,7 +213,7 @@ class StoredFiles(Volume):
 
     def _one(self, path: str, read: Callable[..., File | None]) -> File:
         storage = self.storage()
-        if path != self.root and (file := bodies.afresh(lambda: read(storage, path, as_is=self._originals))):
+        if path != self.root and (file := storage.afresh(lambda: read(storage, path, as_is=self._originals))):
             return file
         is_folder = path == self.root or Listing(storage.reading([folder_key(path)])).files_in(path)
         raise IsFolderError(path) if is_folder else NotFoundError(path)

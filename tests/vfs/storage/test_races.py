@@ -12,8 +12,8 @@ from agent.vfs.errors import ChangedError, ConflictError, FileError
 from agent.vfs.storage import retention
 from tests.vfs.storage.simulation import TEXTS, Simulation
 
-# SIMULATION_SEEDS=2000 looks further. The last five each lead to a rare race.
-SEEDS = [*range(int(os.environ.get("SIMULATION_SEEDS", 13))), 114, 151, 499, 740, 1498]
+# SIMULATION_SEEDS=2000 looks further. The last six each lead to a rare race.
+SEEDS = [*range(int(os.environ.get("SIMULATION_SEEDS", 12))), 114, 151, 499, 740, 1382, 1498]
 A, SHARED = "/memories/a.md", "/teams/sales/a.md"
 
 
