@@ -117,8 +117,7 @@ def _changed_by_others(tree: Tree, path: str, own: list[LogEntry]) -> bool:
 
 def _as_left(tree: Tree, path: str, left: str | None) -> Expect:
     """The memory file that every prompt shows is made again, blank, once it has gone. That is no change."""
-    mount = tree.mount_of(path)
-    is_made_again = left is None and mount.owner == "user" and path in mount.prompt_files[:1]
+    is_made_again = left is None and path == tree.mount_of(path).facts_file
     return lambda found: found == left or (is_made_again and found == File(FIRST_MEMORY).version)
 
 

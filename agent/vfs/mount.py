@@ -68,6 +68,11 @@ class Mount:
         return bool(self.about) or not self.shares_name
 
     @property
+    def facts_file(self) -> str | None:
+        """The prompt file that a turn makes, blank, if it is missing."""
+        return self.prompt_files[0] if self.prompt_files and self.owner == "user" else None
+
+    @property
     def line(self) -> str:
         """What the prompt says of it."""
         return f"- {self.path}/: {self.about}{'' if self.agent_writes else ' (read-only)'}"

@@ -9,6 +9,7 @@ from langgraph.store.memory import InMemoryStore
 from agent import build_agent, build_backend
 from tests.support.deepseek import FakeDeepSeek, calls, obey, say, steps
 from tests.support.deepseek_rules import text_of
+from tests.support.smtp import Inbox
 
 
 class Assistant:
@@ -68,6 +69,15 @@ def model(monkeypatch):
         for name, value in fake.env.items():
             monkeypatch.setenv(name, value)
         yield fake
+
+
+@pytest.fixture
+def inbox(monkeypatch):
+    """Where the assistant's mail arrives. It refuses nobody@example.com."""
+    with Inbox(refuse=["nobody@example.com"]) as served:
+        for name, value in served.env.items():
+            monkeypatch.setenv(name, value)
+        yield served
 
 
 # Servers use `ainvoke`. The second pass, for programs that use the library, is left to `make test-all`.

@@ -8,18 +8,10 @@ from langgraph.types import Command
 
 from tests.support.deepseek import steps
 from tests.support.services import free_port
-from tests.support.smtp import SENDER, Inbox
+from tests.support.smtp import SENDER
 
 MAIL = {"to": ["wang@example.com"], "subject": "周三例会纪要", "body": "见附件。"}
 THREAD = {"configurable": {"thread_id": "t1"}}
-
-
-@pytest.fixture
-def inbox(monkeypatch):
-    with Inbox(refuse=["nobody@example.com"]) as served:
-        for name, value in served.env.items():
-            monkeypatch.setenv(name, value)
-        yield served
 
 
 def ask(assistant, **changes):

@@ -71,7 +71,7 @@ def _overview(filesystem: Filesystem, mount: Mount, asked_after: Sequence[str]) 
     if (volume := filesystem.stored().get(mount.path)) is None:
         return Overview(dict(mount.volume.load_many(mount.prompt_files)), [], any_gone=False)
     overview = volume.overview(mount.prompt_files, asked_after)
-    facts = mount.prompt_files[0] if mount.prompt_files and mount.owner == "user" else None
+    facts = mount.facts_file
     if facts and facts not in overview.files:
         # Not a change of the turn's: nobody would want to undo it.
         with suppress(FileError), acting(Actor(Role.ASSISTANT, change="")):

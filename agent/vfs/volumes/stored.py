@@ -100,19 +100,17 @@ class StoredFiles(Volume):
 
         return self.storage().afresh(lambda: self._write(path, made, operation, edit))
 
-    def save(self, path: str, file: File, expect: Expect | None = None, operation: str = "write") -> File:
+    def save(
+        self, path: str, file: File, expect: Expect | None = None, operation: str = "write", **given: Any
+    ) -> File:
         def made(transaction: Transaction) -> File:
             require(expect, path, _version(transaction, path))
             return file
 
-        return self._write(path, made, operation)
+        return self._write(path, made, operation, **given)
 
     def receive(self, path: str, file: File, moved_from: str | None) -> None:
-        def made(transaction: Transaction) -> File:
-            require(lambda version: version is None, path, _version(transaction, path))
-            return file
-
-        self._write(path, made, "write", moved_from=moved_from)
+        self.save(path, file, lambda version: version is None, moved_from=moved_from)
 
     def restore(self, path: str, number: int, expect: Expect | None = None) -> File:
         def made(transaction: Transaction) -> File:

@@ -8,7 +8,6 @@ from langgraph.types import Command
 from agent import build_backend
 from agent.middleware.tools.binding import SHOWN
 from tests.support.deepseek import calls, steps
-from tests.support.smtp import Inbox
 
 TEAMS = json.dumps({"t": {"writers": ["local"]}})
 OLD, PRICES = "/teams/t/old", "/teams/t/old/prices.md"
@@ -24,14 +23,6 @@ MAIL = (
     "send_email",
     {"to": ["w@example.com"], "subject": "s", "body": "b", "attachments": "memories/share/a.md"},
 )
-
-
-@pytest.fixture
-def inbox(monkeypatch):
-    with Inbox() as served:
-        for name, value in served.env.items():
-            monkeypatch.setenv(name, value)
-        yield served
 
 
 @pytest.fixture
