@@ -65,14 +65,14 @@ def undo(tree: Tree, volumes: Mapping[str, StoredFiles], change: str) -> Change:
     drafts = _drafts(tree, made)
     for path in (*steps, *drafts):
         tree.to_change(path, "write")
-    later = [path for path in steps if _changed_by_others(tree, path, made[path])]
-    later += [path for path in drafts if tree.walk(path)]
-    if later := later + _new_in_the_way(tree, steps):
-        if change in _undone(e for volume in volumes.values() for e in volume.revisions.tagged(kind="undo")):
+    if later := _in_the_way(tree, made, steps, drafts):
+        undos = (entry for volume in volumes.values() for entry in volume.revisions.tagged(kind="undo"))
+        if change not in _undone(undos):
+            raise InTheWayError(later, "changed again since then, so nothing was undone. Undo that first.")
+        # An undo that was cut short goes on with the rest.
+        steps = {p: step for p, step in steps.items() if not _as_left(tree, p, step[0])(_version(tree, p))}
+        if not steps or _in_the_way(tree, made, steps, drafts):
             raise AlreadyUndoneError(named)
-        raise InTheWayError(
-            sorted(later), "changed again since then, so nothing was undone. Undo that first."
-        )
     if lost := [path for path, (before, _) in steps.items() if before and before not in kept]:
         raise InTheWayError(
             sorted(lost), "no longer has the earlier text in its history, so nothing was undone."
@@ -107,6 +107,13 @@ def _undone(entries: Iterable[LogEntry]) -> set[str | None]:
         if entry.undoes and entry.change not in undone:
             undone.add(entry.undoes)
     return undone
+
+
+def _in_the_way(
+    tree: Tree, made: Mapping[str, list[LogEntry]], steps: Steps, drafts: Iterable[str]
+) -> list[str]:
+    changed = [path for path in steps if _changed_by_others(tree, path, made[path])]
+    return sorted([*changed, *filter(tree.walk, drafts), *_new_in_the_way(tree, steps)])
 
 
 def _changed_by_others(tree: Tree, path: str, own: list[LogEntry]) -> bool:

@@ -18,6 +18,9 @@ from agent.settings import load_settings
 class Store(AsyncSqliteStore):
     """It reads through the blocking store: the other goes to its thread and back for every statement."""
 
+    # Storage asks for this, and else splits its batches.
+    rolls_back = True
+
     def __init__(self, writing: Database, reader: SqliteStore, reading: Executor) -> None:
         super().__init__(writing.connection)
         self._writing, self._reader, self._reading = writing, reader, reading

@@ -14,6 +14,8 @@ from agent.vfs.volumes.folder import Folder
 
 
 class DiskRecords:
+    deletes_apart = False
+
     def __init__(self, folder: Path) -> None:
         self._file = folder / "history.sqlite3"
 
@@ -77,9 +79,9 @@ class DiskMirror:
     def write(self, files: Mapping[str, File | None], records: Changes) -> None:
         for path in filter(files.get, files):
             self._folder.check_free(path)
-        # The revision first: if the process dies in between, no text is lost.
+        # Revisions first and deletions last: wherever the process dies, no text is lost.
         self._records.put(records)
-        for path, file in files.items():
+        for path, file in sorted(files.items(), key=lambda pair: pair[1] is None):
             if file:
                 self._folder.write(path, file)
             elif self._folder.local(path).is_file():

@@ -37,11 +37,20 @@ def changes(transaction: Transaction, names: Sequence[str]) -> dict[str, File | 
         transaction.fetch(map(file_key, doubtful), again=True)
         doubtful = [path for path in doubtful if listing.record(path) != before[path]]
     for path in differing(transaction, suspects):
-        if _is_ours(transaction, path):
+        if _is_left_over(transaction, path) or _is_ours(transaction, path):
             relist(transaction, path, show=True)
         else:
             found[path] = transaction.mirrored(path)
     return found
+
+
+def _is_left_over(transaction: Transaction, path: str) -> bool:
+    """Whether the last batch removed this very text, and died before its deletions: the old tip is one."""
+    if not transaction.records.deletes_apart or len(transaction.tips) < 2:
+        return False
+    head = read_log(transaction, path).head
+    removal = (transaction.usage.get("tip"), _version(transaction.mirrored(path)), None)
+    return head is not None and (head.batch, head.base, head.version) == removal
 
 
 def _is_ours(transaction: Transaction, path: str) -> bool:

@@ -20,6 +20,9 @@ BATCH_BYTES = 2 * limits.MB
 
 
 class Records(Protocol):
+    # Whether `put` deletes in a second step, which a killed writer can leave undone.
+    deletes_apart: bool
+
     def get(self, keys: Sequence[Key]) -> list[Record | None]: ...
 
     def get_with(self, keys: Sequence[Key], space: str) -> tuple[list[Record | None], dict[str, Record]]:

@@ -46,7 +46,9 @@ def prune(transaction: Transaction, path: str, count: int, room: int, at_least: 
 
 
 def leave_only_move(transaction: Transaction, path: str) -> None:
-    """Drops the revisions that went along with the file."""
+    """Drops the revisions that went along with a file, if it has moved away."""
+    if not (Listing(transaction).record(path) or {}).get("is_moved"):
+        return
     log = numbered_log(transaction, path)
     if log.head and log.head.operation == "move" and not log.unmerged():
         _mark_floor(transaction, log, log.head)
@@ -64,6 +66,9 @@ def forget(transaction: Transaction, path: str) -> None:
     life = f"{int(log.life[:8] or 0) + 1:08}{new_token()}"
     transaction.set(log_key(path, life), {"file": tag_of(path), "forgotten": life, "last_id": log.last_id})
     relist(transaction, path, show=True)
+    # A move that was cut short has left a copy of the history.
+    for earlier in sorted({entry.was for entry in log.entries if entry.was}):
+        leave_only_move(transaction, earlier)
 
 
 def clear(records: StoreRecords) -> None:

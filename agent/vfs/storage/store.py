@@ -25,6 +25,8 @@ class StoreRecords:
 
     def __init__(self, settings: Settings, store: BaseStore, owner: tuple[str, str]) -> None:
         self._settings, self._store, self._owner = settings, store, owner
+        # LangGraph's SQLite stores delete first, and commit that even if the rest fails.
+        self.deletes_apart = is_sqlite(store) and not getattr(store, "rolls_back", False)
 
     def get(self, keys: Sequence[Key]) -> list[Record | None]:
         return [item and item.value for item in self._batch(self._gets(keys))]
@@ -57,8 +59,7 @@ class StoreRecords:
             for space, key in sorted(changes)
         ]
         deletions = [op for op in ops if op.value is None]
-        if is_sqlite(self._store) and 1 < len(deletions) < len(ops):
-            # LangGraph's SQLite stores delete first, and commit that even if the rest fails.
+        if self.deletes_apart and 1 < len(deletions) < len(ops):
             self._batch([op for op in ops if op.value is not None])
             ops = deletions
         self._batch(ops)

@@ -99,8 +99,7 @@ class Revisions:
             for sources in batches(moves, 25):
                 with writer.step(keys_to_change(sources)) as transaction:
                     for source in sources:
-                        if (Listing(transaction).record(source) or {}).get("is_moved"):
-                            retention.leave_only_move(transaction, source)
+                        retention.leave_only_move(transaction, source)
 
 
 def _move(leaving: Transaction, source: str, arriving: Transaction, destination: str, by: Authorship) -> None:
