@@ -40,8 +40,8 @@ def named(raw, system):
     ("name", "encoding"),
     [
         ("会议记录", "gbk"),
-        ("通知", "gbk"),
-        ("清单", "gbk"),
+        ("合同", "gbk"),
+        ("放假通知", "gbk"),
         ("會議記錄", "big5"),
         ("学习", "utf-8"),
         ("März", "cp437"),
