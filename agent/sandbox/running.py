@@ -5,12 +5,13 @@ import re
 import shlex
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic_monty import MontyCrashedError, MontyError, MontyRuntimeError, MontySession, MontySyntaxError
 
-from agent.documents.tables import sheets
+from agent.documents.tables.opening import open_sheets
 from agent.documents.tables.rows import read_rows
 from agent.sandbox import dialect, interpreter
 from agent.sandbox.files import Files, HeldFiles
@@ -98,23 +99,23 @@ class _Job:
         if time.monotonic() > self._deadline:
             raise TimeoutError("time limit exceeded")
 
-    def _rows(self, path: Any, sheet: Any = None, **options: Any) -> list[dict[str, Any]]:
+    def _rows(
+        self, path: Any, sheet: Any = None, *, file: Any = None, **options: Any
+    ) -> list[dict[str, Any]]:
         self._check_time()
         if unknown := options.keys() - {"header", "decimal", "dayfirst"}:
-            raise TypeError(f"rows() takes path, sheet, header, decimal and dayfirst, not {unknown.pop()}.")
+            known = "path, sheet, file, header, decimal and dayfirst"
+            raise TypeError(f"rows() takes {known}, not {unknown.pop()}.")
         place = PurePosixPath(self._folder, path)
         data = self.files.path_read_bytes(place)
         try:
-            if sheets.is_workbook(place.name, data):
-                found = sheets.from_workbook(data)
-            else:
-                found = sheets.from_text(
-                    self.files.path_read_text(place), of_document=sheets.is_document(data)
-                )
+            found, notes = open_sheets(
+                place.name, data, partial(self.files.path_read_text, place), file and str(file)
+            )
             table = read_rows(found, sheet, **options)
         except ValueError as error:
             raise ValueError(f"{place}: {error}") from None
-        self.notes[f"{place}: {' '.join(table.notes)}"[:_NOTE_CHARS]] = None
+        self.notes[f"{place}: {' '.join([*notes, *table.notes])}"[:_NOTE_CHARS]] = None
         return table.rows
 
 

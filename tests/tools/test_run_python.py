@@ -1,11 +1,13 @@
 import re
 from decimal import Decimal
+from email.message import EmailMessage
 from io import BytesIO
 
 import openpyxl
 import pytest
 from deepagents import FilesystemPermission
 from langgraph.types import Command
+from openpyxl.styles import Font
 
 from agent.settings import load_settings
 from tests.support import office
@@ -38,6 +40,49 @@ def test_rows_come_from_a_documents_table_and_a_web_page_named_xls_but_not_from_
     code = "for name in ('a.docx', 'a.xls', 'b.docx'): print(rows('/uploads/' + name))"
     result = assistant.use("run_python", code=code)
     assert result.count(repr([{"a": "x", "b": Decimal(1200)}])) == 2 and "b.docx: It holds no table" in result
+
+
+def costs():
+    book = openpyxl.Workbook()
+    for row in (["dept", "amount"], ["a", 100.49], ["void", 7]):
+        book.active.append(row)
+    book.active["B2"].number_format = "#,##0"
+    book.active["B3"].font = Font(strike=True)
+    return office.saved(book)
+
+
+def test_rows_of_a_mails_attachment_are_exact_and_name_what_is_struck_out(assistant):
+    message = EmailMessage()
+    message.set_content("See the zip.")
+    packed = office.zipped({"3月/费用.xlsx": costs(), "read me.txt": "x"})
+    message.add_attachment(packed, maintype="application", subtype="zip", filename="a.zip")
+    assistant.fs.put("/uploads/a.eml", bytes(message))
+    result = assistant.use("run_python", code="rows('/uploads/a.eml')")
+    for part in ("Decimal('100.49')", "From 'a.zip/3月/费用.xlsx'", "Struck-out cells are included", "~~7~~"):
+        assert part in result
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [
+        ("'a.zip'", "Choose one with file=, from ['q/a.xlsx', 'b.csv']"),
+        ("'a.zip', file='a.xlsx'", "Decimal('100.49')"),
+        ("'a.zip', file='b.csv'", "{'部门': '销售部', '金额': Decimal('2.5')}"),
+        ("'a.zip', file='c.docx'", "{'a': 'x'}"),
+        ("'a.zip', file='d.csv'", "holds no file 'd.csv'. Its files are ['q/a.xlsx', 'b.csv', 'c.docx']"),
+        ("'big.zip'", "more than the limit of 20 MB"),
+        ("'cut.zip'", "damaged"),
+    ],
+)
+def test_rows_of_one_file_in_a_zip(assistant, arguments, told):
+    table = "部门,金额\n销售部,2.5".encode("gbk")
+    packed = office.zipped({"q/a.xlsx": costs(), "b.csv": table, "c.docx": office.docx([["a"], ["x"]])})
+    files = {"a.zip": lambda: packed, "cut.zip": lambda: packed[:-30]}
+    name = arguments.split("'")[1]
+    data = files.get(name, lambda: office.zipped({"a.csv": b"\0" * 30_000_000}))()
+    assistant.fs.put(f"/uploads/{name}", data)
+    assert told in assistant.use("run_python", code=f"rows('/uploads/{arguments[1:]})")
 
 
 def test_code_sees_the_mounts_and_reads_documents_as_text(assistant):

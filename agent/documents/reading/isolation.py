@@ -38,6 +38,13 @@ def render_in_child(name: str, data: bytes, places: Sequence[str]) -> list[dict[
         return list(_ask(data, name, places=list(places))["pictures"])
 
 
+def unpack_in_child(name: str, data: bytes, wanted: str) -> dict[str, Any]:
+    answer = _ask(data, name, inner=wanted[:1000])
+    if "problem" in answer:
+        raise ValueError(answer["problem"])
+    return answer
+
+
 def _ask(data: bytes, name: str, **task: object) -> dict[str, Any]:
     # A fresh interpreter: forking a threaded server can deadlock, and multiprocessing re-imports its main.
     request = json.dumps({"name": name[-100:], **task})

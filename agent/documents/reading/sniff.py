@@ -31,6 +31,10 @@ def suffix(name: str) -> str:
     return PurePosixPath(name.strip()).suffix.lower()
 
 
+def holds_files(name: str) -> bool:
+    return suffix(name) in (".zip", ".eml", ".msg")
+
+
 def image_type(data: bytes) -> str | None:
     kind = next((kind for kind, start in _IMAGES if re.match(start, data, re.S)), None)
     # A model's endpoint rejects the whole request for one cut-off image.

@@ -1,4 +1,4 @@
-"""The child process: a file on standard input, its text or pictures as JSON on standard output."""
+"""The child process: a file on standard input, its text, pictures or parts as JSON on standard output."""
 
 import gc
 import json
@@ -27,6 +27,8 @@ def main(request: str, memory_mb: str, seconds: str) -> None:
         name = task["name"]
         if places := task.get("places"):
             answer: dict[str, object] = {"pictures": [_picture(name, data, place) for place in places]}
+        elif "inner" in task:
+            answer = _inner(name, data, task["inner"])
         else:
             answer = asdict(Reading(float(seconds)).read(name, data, task["kind"]))
     except DocumentTooLargeError as error:
@@ -35,6 +37,19 @@ def main(request: str, memory_mb: str, seconds: str) -> None:
         error.__traceback__ = error.__context__ = None  # frees what the reader had built
         answer = {"too_large": str(too_large(f"needs more memory than the limit of {int(memory_mb):,} MB"))}
     sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
+
+
+def _inner(name: str, data: bytes, wanted: str) -> dict[str, object]:
+    from agent.documents.reading.packed import take_out
+
+    try:
+        return take_out(name, data, wanted)
+    except MemoryError:
+        raise
+    except (DocumentTooLargeError, UnreadableError) as error:
+        return {"problem": str(error)}
+    except Exception:  # Unpacking a damaged file can raise anything.
+        return {"problem": str(UnreadableError("damaged", cause="it cannot be unpacked"))}
 
 
 def _picture(name: str, data: bytes, place: str) -> dict[str, str]:

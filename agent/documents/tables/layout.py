@@ -15,6 +15,8 @@ _LOOKED_AT, _PREAMBLE = 200, 30
 _SUBTOTAL = re.compile(
     r".{1,40}(?:[合小总]计|汇总| (?:sub)?total)|(?:sub)?total(?: for | of |: ?| - | ?\().{1,40}", re.I
 )
+# A ledger's, which have a date as its entries do.
+_PERIOD_TOTAL = re.compile(r"本[日周月季年期页]度?[合累小][计計]")
 
 
 def filled(row: Row) -> int:
@@ -33,7 +35,17 @@ def _is_day(cell: Any) -> bool:
     return bool(values.moment(cell, True) or values.moment(cell, False))
 
 
-def header_row(rows: list[Row]) -> int:
+def header_row(sheet: Sheet) -> int:
+    """Neither level of a header of two need be full, so the data may seem to begin with one."""
+    rows, top = sheet.rows, _first_full(sheet.rows)
+    for (r1, _), (r2, _) in sheet.merges:
+        levels = rows[r1 : r2 + 1] if r1 < r2 == top - 1 else []
+        if levels and all(filled(row) > 1 for row in levels) and not any(map(is_figure, levels[0])):
+            return r1
+    return top
+
+
+def _first_full(rows: list[Row]) -> int:
     """The first row that is as full as the rows of data are."""
     used = [at for at, row in enumerate(rows[: _LOOKED_AT * 5]) if filled(row)][:_LOOKED_AT]
     if not used:
@@ -96,6 +108,8 @@ def fill_merges(sheet: Sheet, below: int) -> None:
 def is_total(row: Row, columns: int) -> bool:
     """A firm called Total, in a row as full as the others, is data."""
     texts = [cell for cell in row if isinstance(cell, str) and cell]
+    if any(map(_PERIOD_TOTAL.fullmatch, texts)):
+        return True
     exact = any(map(values.is_total, texts))
     if not exact and (filled(row) == columns or not any(map(_SUBTOTAL.fullmatch, texts))):
         return False

@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from agent.documents.tables import layout, values
+from agent.documents.tables import layout, totals, values
 from agent.documents.tables.delimited import TableError
 from agent.documents.tables.layout import Row, filled
 from agent.documents.tables.sheets import Sheet
@@ -48,41 +48,48 @@ def read_rows(
         raise TableError(f"header must be a row's number, up to {len(chosen.rows)}, or 0 for none.")
     if header == 0:
         names, data = [""] * width, {n: row for n, row in enumerate(chosen.rows, 1) if filled(row)}
+        left_out: dict[int, Row] = {}
     else:
-        top = header - 1 if header else layout.header_row(chosen.rows)
+        top = header - 1 if header else layout.header_row(chosen)
         names, last = layout.names(chosen, top)
         layout.fill_merges(chosen, last)
         data, left_out = _data(chosen.rows, top, last, sum(map(bool, names)))
-        notes += [f"Header on row {top + 1}.", *_left_out(left_out)]
+        notes.append(f"Header on row {top + 1}.")
         if not header and chosen.separator:
             _refuse_shifted(data, names, chosen.separator)
     if chosen.hidden_rows:
         notes.append(f"{chosen.hidden_rows} hidden rows are included.")
-    columns = _columns(names, data)
-    marks = {name: values.decimal_mark(_texts(cells)) for name, cells in columns.items()}
-    agreed = {*marks.values(), "." if chosen.separator == "," else None} - {None}
-    usual = agreed.pop() if len(agreed) == 1 else None if agreed else chosen.decimal
-    for name, cells in columns.items():
-        columns[name] = _typed(name, cells, list(data), decimal or marks[name] or usual, dayfirst)
-        notes += _doubts(name, columns[name], list(data))
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    if _adds_up(rows):
-        is_bare = not any(isinstance(cell, str | date) for cell in rows[-1].values())
-        fate = "is left out" if is_bare else "is included; drop it if it is a total"
-        notes.append(f"The last row, {list(data)[-1]}, equals the sum of those above it, and {fate}.")
-        rows = rows[: len(rows) - is_bare]
+    columns = _typed_columns(chosen, _columns(names, data), list(data), decimal, dayfirst)
+    typed = dict(zip(data, zip(*columns.values(), strict=True), strict=True))
+    if header != 0:
+        found = totals.find(typed)
+        last_total = max([*left_out, *found.certain], default=len(chosen.rows))
+        left_out |= {n: data[n] for n in (*found.certain, *totals.signatures(typed, last_total))}
+        typed = {number: row for number, row in typed.items() if number not in left_out}
+        notes += _named("Left out as totals or remarks ({}; header=0 gives every row)", left_out)
+        notes += _named(
+            "Included, though like totals ({}; drop any that is)", {n: data[n] for n in found.doubtful}
+        )
+    for at, name in enumerate(columns):
+        notes += _doubts(name, [row[at] for row in typed.values()], list(typed))
+    rows = [dict(zip(columns, row, strict=True)) for row in typed.values()]
     return Rows(rows, [f"{len(rows):,} rows with {list(columns)}.", *notes])
 
 
-def _adds_up(rows: list[dict[str, Any]]) -> bool:
-    """Whether the last row looks like a total with no label, or with one in another language."""
-    if len(rows) < 3 or not any(isinstance(cell, str | date) for cell in rows[-2].values()):
-        return False
-    figures = {name: cell for name, cell in rows[-1].items() if isinstance(cell, Decimal) and cell}
-    return bool(figures) and all(
-        cell == sum(row[name] for row in rows[:-1] if isinstance(row[name], Decimal))
-        for name, cell in figures.items()
-    )
+def _typed_columns(
+    sheet: Sheet,
+    columns: dict[str, list[Any]],
+    numbers: list[int],
+    decimal: str | None,
+    dayfirst: bool | None,
+) -> dict[str, list[Any]]:
+    marks = {name: values.decimal_mark(_texts(cells)) for name, cells in columns.items()}
+    agreed = {*marks.values(), "." if sheet.separator == "," else None} - {None}
+    usual = agreed.pop() if len(agreed) == 1 else None if agreed else sheet.decimal
+    return {
+        name: _typed(name, cells, numbers, decimal or marks[name] or usual, dayfirst)
+        for name, cells in columns.items()
+    }
 
 
 def _choose(sheets: list[Sheet], wanted: str | int | None) -> Sheet:
@@ -123,7 +130,7 @@ def _data(rows: list[Row], top: int, last: int, columns: int) -> tuple[dict[int,
         if any(map(layout.is_figure, row)) or not (is_apart or is_lone):
             break
         left_out[number] = data.pop(number)
-    return data, dict(sorted(left_out.items()))
+    return data, left_out
 
 
 def _is_units(row: Row, data: dict[int, Row]) -> bool:
@@ -140,11 +147,13 @@ def _is_units(row: Row, data: dict[int, Row]) -> bool:
     )
 
 
-def _left_out(rows: dict[int, Row]) -> Iterator[str]:
+def _named(heading: str, rows: dict[int, Row]) -> Iterator[str]:
     if rows:
-        shown = [f"row {n}: {' | '.join(str(c) for c in row if c != '')[:120]}" for n, row in rows.items()]
+        shown = [
+            f"row {n}: {' | '.join(str(c) for c in row if c != '')[:120]}" for n, row in sorted(rows.items())
+        ]
         some = shown if len(shown) <= _SHOWN else [*shown[: _SHOWN - 1], "…", shown[-1]]
-        yield f"Left out as totals or remarks ({len(rows)}; header=0 gives every row): {'; '.join(some)}."
+        yield f"{heading.format(len(rows))}: {'; '.join(some)}."
 
 
 def _refuse_shifted(data: dict[int, Row], names: list[str], separator: str) -> None:

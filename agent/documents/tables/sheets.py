@@ -68,6 +68,8 @@ def from_text(text: str, *, of_document: bool = False) -> list[Sheet]:
     text = text.removeprefix("\ufeff")
     if tables := markdown.tables(text):
         sheets = [_from_markdown(table, number) for number, table in enumerate(tables, 1)]
+    elif text.lstrip().startswith("<?xml"):
+        raise TableError("It is XML, as some systems export sheets. Open it in Excel, and save it as .xlsx.")
     elif of_document:
         raise TableError("It holds no table with marked cells. Take its text apart with open(path).read().")
     else:

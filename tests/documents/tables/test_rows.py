@@ -1,3 +1,4 @@
+import re
 from datetime import date
 from decimal import Decimal
 from io import BytesIO
@@ -44,9 +45,51 @@ def test_rows_that_are_left_out_are_named_and_can_be_had():
     text = f"{CLEAN}合 计,,1214.50"
     assert "row 4: 合 计 | 1214.50" in read(text).notes[-1]
     assert read(text, header=0).rows[-1] == {"A": "合 计", "B": None, "C": Decimal("1214.50")}
-    assert "drop it if it is a total" in read(f"{CLEAN}Summe,,1214.50").notes[-1]
+    assert "drop any that is): row 4: Summe" in read(f"{CLEAN}Summe,,1214.50").notes[-1]
     assert read(f"{CLEAN}Total Rewards,,5").rows[-1]["Amount"] == 5
     assert read(f"{CLEAN}Total,2025-03-15,5").rows[-1]["Dept"] == "Total"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "部门,金额\n销售,100\n销售,200\n销售 汇总,300\n研发,50\n研发 汇总,50\n总计,350",
+        "D,P,金额\nSales,a,100\nSales,b,200\nTotal Sales,,300\nR&D,Meal,50\nTotal R&D,,50\nTOTAL,,350",
+        "D,P,金额\n销售,张三,100\n销售,李四,200\n,,300\n研发,王五,50\n,,50\n,,350",
+        "日期,摘要,金额\n2026-03-01,车费,300\n2026-03-31,本月合计,300\n2026-04-02,餐费,50\n2026-04-30,本年累计,990",
+        "D,P,金额\na,b,300\nc,d,50\n合计人民币（大写）,叁佰伍拾元整,350\n制表：张三,审核：李四,日期：今天",
+        "D,单价,金额\na,3,300\nb,5,50\n合计金额,4,350\n制表人：,,\n制表日期：,2026-03-01,",
+        # None of these is a total.
+        "D,项目,金额\n销售,车费,100\n财务,工资汇总,200\n研发,餐费,50",
+        "D,金额\na,50\nb,125\nc,175",
+        "D,金额\na,175\n,175",
+    ],
+)
+def test_no_amount_counts_twice_and_none_is_lost(text):
+    assert sum(row["金额"] for row in read(text).rows) == 350
+
+
+def test_a_row_that_may_be_a_total_stays_and_is_named():
+    table = read("Abt,Betrag\na,1\nb,2\nSumme A,3\nc,4\nd,5\nSumme B,9\nTotal Rewards,7")
+    assert len(table.rows) == 7 and re.findall(r"row (\d)", table.notes[-1]) == ["4", "7", "8"]
+
+
+def test_a_header_of_two_rows_is_found_though_neither_is_full():
+    top = [["费用表"], ["部门", "姓名", "费用", "", "金额"], ["", "", "差旅", "餐饮", ""]]
+    merges = [[[0, 0], [0, 4]], [[1, 2], [1, 3]], *([[1, at], [2, at]] for at in (0, 1, 4))]
+    sheet = sheets.Sheet("", top + [["销售", name, "6", "4", "10"] for name in "abcdef"], merges=merges)
+    assert read_rows([sheet]).rows[0] == {
+        "部门": "销售",
+        "姓名": "a",
+        "费用 差旅": 6,
+        "费用 餐饮": 4,
+        "金额": 10,
+    }
+
+
+def test_a_sheet_exported_as_xml_is_named_as_such():
+    with pytest.raises(TableError, match=r"XML.*save it as \.xlsx"):
+        read('<?xml version="1.0"?><Workbook><Row><Cell>1</Cell></Row></Workbook>')
 
 
 @pytest.mark.parametrize(
