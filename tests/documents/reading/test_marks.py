@@ -231,3 +231,20 @@ def test_slides_saved_in_another_format_keep_their_meaning(saved_as, kind, name)
     for part in ("预算", "10^2 m ☑同意", "口头说明", "第二页"):
         assert part in result.text
     assert result.note is None
+
+
+@pytest.mark.slow
+def test_a_table_in_an_old_presentation_keeps_its_columns(saved_as):
+    deck = pptx.Presentation()
+    for _ in range(2):
+        slide = deck.slides.add_slide(deck.slide_layouts[5])
+        slide.shapes.title.text = "区域"
+        grid = slide.shapes.add_table(4, 3, 0, 2_000_000, 6_000_000, 2_000_000).table
+        for at, text in enumerate(
+            ["区域", "Q1", "Q2", "华南", "", "88", "华北", "70\nest.", "", "", "-", "5"]
+        ):
+            grid.cell(*divmod(at, 3)).text = text
+        grid.cell(2, 0).merge(grid.cell(3, 0))
+    table = "| 区域 | Q1 | Q2 |\n| --- | --- | --- |\n| 华南 |  | 88 |\n| 华北 | 70<br>est. |  |\n"
+    text = read("a.ppt", saved_as("a.pptx", office.saved(deck), "ppt")).text
+    assert text.count(f"{table}| (merged ↑) | - | 5 |") == text.count("88") == 2

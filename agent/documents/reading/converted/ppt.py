@@ -2,17 +2,19 @@
 
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
 
 from olefile import OleFileIO
 
 from agent.documents.reading.converted.blocks import Blocks, parse
 from agent.documents.reading.converted.looks import Looks
+from agent.documents.reading.converted.ppt_tables import NARROW_TEXT, WIDE_TEXT, with_tables
 from agent.documents.reading.marks import PLAIN, Look, symbol_font
 from agent.documents.reading.messages import Note, note
-from agent.documents.reading.result import Extracted, assemble, require_words
+from agent.documents.reading.result import Extracted, assemble, bounded, require_words
 
-_WIDE_TEXT, _STYLES, _NARROW_TEXT, _FONT_NAME = 4000, 4001, 4008, 4023
+_STYLES, _FONT_NAME = 4001, 4023
 # A style holds only the fields that its mask names: the bits and the size of each, in order.
 _BEFORE_TABS = (
     (0xF, 2),
@@ -37,14 +39,17 @@ def read(data: bytes) -> Extracted:
     document = parse(data, "ppt")
     notes: list[Note] = []
     ole = OleFileIO(BytesIO(data))
+    stream = ole.openstream("PowerPoint Document").read()
     try:
-        looks = Looks(_runs(ole.openstream("PowerPoint Document").read()))
+        looks = Looks(_runs(stream))
     except (struct.error, LookupError):
         notes.append(note("marks_lost"))
         looks = Looks([])
     if ole.exists("Pictures") and ole.get_size("Pictures"):
         notes.append(note("pictures_not_read"))
-    lines = Blocks(notes, looks.show).lines(document)
+    lines = bounded(Blocks(notes, looks.show).lines(document))
+    with suppress(struct.error):  # A damaged drawing should not cost the text.
+        lines = with_tables(lines, stream)
     return require_words(assemble((line for line in lines if line != _SLIDE_NUMBER), notes))
 
 
@@ -59,9 +64,9 @@ def _runs(stream: bytes) -> Iterator[tuple[str, Look]]:
         body, at = stream[at : at + size], at + size
         if kind == _FONT_NAME:
             fonts.append(symbol_font(body[:64].decode("utf-16-le", "replace").partition("\0")[0]))
-        elif kind in (_WIDE_TEXT, _NARROW_TEXT):
+        elif kind in (WIDE_TEXT, NARROW_TEXT):
             yield text, PLAIN
-            text = body.decode("utf-16-le" if kind == _WIDE_TEXT else "latin-1", "replace") + "\r"
+            text = body.decode("utf-16-le" if kind == WIDE_TEXT else "latin-1", "replace") + "\r"
         elif kind == _STYLES and text:
             yield from _styled(text, BytesIO(body), fonts)
             text = ""
