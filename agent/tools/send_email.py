@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -24,8 +25,8 @@ from agent.vfs.storage import claims
 NAME = "send_email"
 _LISTS = ("to", "cc", "bcc", "attachments")
 _FILES = ("attachments", "in_reply_to")
-# A send that Stop left behind usually ends within moments, and its outcome beats "unknown".
-_SETTLE_SECONDS = 3.0
+# A send that Stop left behind renews its claim, and is waited for. One that has gone silent has died.
+_RENEW_SECONDS, _SILENCE_SECONDS = 1.0, 5.0
 
 # Models and people give one address or path as plain text, and none as null.
 Several = Annotated[list[str], BeforeValidator(lambda given: _several(given))]
@@ -123,11 +124,13 @@ def _rebuilt(filesystem: Filesystem, given: Arguments, key: str) -> OutgoingMail
 
 def _earlier(filesystem: Filesystem, key: str) -> Delivery | None:
     """What an earlier attempt at this call did, unless it certainly sent nothing."""
-    deadline = time.monotonic() + _SETTLE_SECONDS
+    renewed, deadline = None, 0.0
     while claim := claims.look_up(filesystem.records(), key):
         if claim["outcome"]:
             return Delivery.from_stored(claim["outcome"])
-        if time.monotonic() > deadline:
+        if claim["at"] != renewed:
+            renewed, deadline = claim["at"], time.monotonic() + _SILENCE_SECONDS
+        elif time.monotonic() > deadline:
             return Delivery("unknown", reason="An attempt to send it did not finish.", code="interrupted")
         time.sleep(0.1)
     return None
@@ -143,7 +146,12 @@ def _send_once(filesystem: Filesystem, key: str, outgoing: OutgoingMail) -> tupl
     while claims.claim(records, key):
         if earlier := _earlier(filesystem, key):
             return earlier, True
-    delivery = mail.send(outgoing.message, url)
+    with ThreadPoolExecutor(1) as pool:
+        sending = pool.submit(mail.send, outgoing.message, url)
+        while not wait([sending], _RENEW_SECONDS).done:
+            with suppress(Exception):  # Whatever the store does, this mail's outcome has to be told.
+                claims.renew(records, key)
+    delivery = sending.result()
     # The claim stands either way, and a mail that has left must not be reported as a failure.
     with suppress(FileError):
         claims.settle(records, key, None if delivery.status == "failed" else delivery.stored())

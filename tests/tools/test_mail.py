@@ -1,4 +1,4 @@
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from email import message_from_string, policy
 from io import BytesIO
 
@@ -151,10 +151,12 @@ def test_on_disk_a_replay_finds_the_copy_of_the_first_attempt(inbox, start):
     assert (again["copy"], again["status"], again["repeated"]) == (first["copy"], "sent", True)
 
 
-def test_a_replay_while_the_first_attempt_is_unanswered_says_that_delivery_is_unknown(
-    inbox, start, monkeypatch
+@pytest.mark.parametrize(("renewal", "told"), [(0.02, "Not sent again"), (60, "Delivery is unknown")])
+def test_a_replay_waits_for_a_slow_first_attempt_unless_that_has_gone_silent(
+    inbox, start, monkeypatch, renewal, told
 ):
-    monkeypatch.setattr("agent.tools.send_email._SETTLE_SECONDS", 0)
+    monkeypatch.setattr("agent.tools.send_email._RENEW_SECONDS", renewal)
+    monkeypatch.setattr("agent.tools.send_email._SILENCE_SECONDS", 1)
     assistant, inbox.after_data = start(), "hold"
     ask(assistant)
     with ThreadPoolExecutor() as pool:
@@ -165,9 +167,10 @@ def test_a_replay_while_the_first_attempt_is_unanswered_says_that_delivery_is_un
             durability="sync",
         )
         assert inbox.received.wait(30)
-        second = replay(assistant)["messages"][-1].text
+        second = pool.submit(replay, assistant)
+        wait([second], 2 if renewal < 1 else 30)
         inbox.release()
-    assert "Delivery is unknown" in second and len(inbox.messages) == 1
+    assert told in second.result()["messages"][-1].text and len(inbox.messages) == 1
 
 
 def test_a_connection_lost_after_the_data_is_unknown_and_not_tried_again(inbox, start):

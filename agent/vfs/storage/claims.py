@@ -14,7 +14,7 @@ def claim(records: Records, key: str) -> Record | None:
     with records.lock():
         earlier = look_up(records, key)
         if earlier is None:
-            records.put({(CLAIMS, key): {"at": now(), "outcome": None}})
+            renew(records, key)
         return earlier
 
 
@@ -25,3 +25,8 @@ def look_up(records: Records, key: str) -> Record | None:
 def settle(records: Records, key: str, outcome: object) -> None:
     """Records what happened. None gives the claim back, for an action that certainly did not happen."""
     records.put({(CLAIMS, key): None if outcome is None else {"at": now(), "outcome": outcome}})
+
+
+def renew(records: Records, key: str) -> None:
+    """Shows whoever waits for the outcome that the action is still going on."""
+    records.put({(CLAIMS, key): {"at": now(), "outcome": None}})
