@@ -13,6 +13,7 @@ from langgraph_sdk.errors import ConflictError, NotFoundError, UnprocessableEnti
 from agent.api.caller import SignedIn
 from agent.api.routing import Refused
 from agent.servers.config import graph_id
+from agent.servers.refusals import RUN_PENDING
 from agent.settings import load_settings
 from agent.vfs.storage.locks import store_lock
 from agent.vfs.workers import off_loop
@@ -21,7 +22,6 @@ T = TypeVar("T")
 
 # A thread's assistant until its first run, which sets `assistant_id`. The server lets no client set that.
 MADE_FOR = "first_assistant_id"
-RUN_PENDING = "A run is in progress in this thread. Wait until it ends, or cancel it, then try again."
 APPROVAL_PENDING = "This thread is waiting for an approval. Approve or reject it first, then try again."
 
 # A lock can be a file, so a user's threads share a few instead of leaving one each behind.

@@ -12,7 +12,8 @@ from langgraph_sdk.schema import RunCreateMetadata, StreamMode, StreamPart
 from agent.api.approvals import Decision, pending, resume_with
 from agent.api.events import Event, Narrator
 from agent.api.routing import Refused
-from agent.api.threads import APPROVAL_PENDING, RUN_PENDING, OwnThread
+from agent.api.threads import APPROVAL_PENDING, OwnThread
+from agent.servers.refusals import RUN_PENDING
 
 # The event loop keeps only weak references to tasks.
 _FOLLOWERS: set[asyncio.Task[None]] = set()

@@ -11,5 +11,6 @@ DISK_FULL = (
     "The server's disk is full, so this was not saved. Reading and deleting still work: "
     "delete conversations or erase files to make room."
 )
+RUN_PENDING = "A run is in progress in this thread. Wait until it ends, or cancel it, then try again."
 STILL_RUNNING = "This thread's run has not stopped yet, so nothing was deleted. Try again."
 STOP_SECONDS = 30

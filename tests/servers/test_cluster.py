@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from tests.support.deepseek import FakeDeepSeek, calls, fail, obey
-from tests.support.servers import ALICE, CLUSTER_PYTHON, TEAM_ENV, cluster, environment, needs_cluster
+from tests.support.servers import ALICE, BOB, CLUSTER_PYTHON, TEAM_ENV, cluster, environment, needs_cluster
 from tests.support.services import free_port, postgres, redis
 from tests.support.turns import asking, eventually, read, turn, unique, write
 
@@ -37,6 +37,32 @@ def test_fifty_edits_at_once_through_every_process_keep_fifty(team):
         assert [result for result in pool.map(add, range(50)) if "Error" in result] == []
     *lines, _ = clients[-1].store.get_item(["memories"], name)["value"]["content"].split()
     assert sorted(map(int, lines)) == list(range(50))
+
+
+def test_state_is_not_updated_during_a_run_which_would_overwrite_it(team, hold):
+    client = team.client(ALICE)
+    thread = client.threads.create()["thread_id"]
+    run = client.runs.create(thread, "agent", input=asking(write("/workspace/a", "HOLD")))
+    eventually(lambda: hold.arrived)
+    route, update = f"/threads/{thread}/state", {"values": {"files": {"/workspace/b": "mine"}}}
+    assert [team.http(key).post(route, json=update).status_code for key in (ALICE, BOB)] == [409, 404]
+    hold.release()
+    client.runs.join(thread, run["run_id"])
+    client.threads.update_state(thread, update["values"], as_node="__start__")
+    assert client.threads.get_state(thread)["values"]["files"].keys() == {"/workspace/a", "/workspace/b"}
+
+
+def test_updates_at_once_through_every_process_are_all_kept(team_cluster):
+    clients = [node.client(ALICE) for node in team_cluster.nodes]
+    thread = clients[0].threads.create()["thread_id"]
+    turn(clients[0], write("/0"), thread=thread)
+
+    def add(n):
+        clients[n % len(clients)].threads.update_state(thread, {"files": {f"/{n}": "x"}}, as_node="__start__")
+
+    with ThreadPoolExecutor(30) as pool:
+        list(pool.map(add, range(1, 31)))
+    assert len(clients[0].threads.get_state(thread)["values"]["files"]) == 31
 
 
 @pytest.fixture(scope="module")

@@ -39,6 +39,7 @@ RELIED_ON = (
     "aegra_api.services.streaming_service:StreamingService.cancel_run",
     "aegra_api.services.run_cleanup:delete_thread_by_id",
     "aegra_api.api.threads:delete_thread",
+    "aegra_api.api.threads:update_thread_state",
     "aegra_api.core.database:DatabaseManager",
     "aegra_api.core.orm:Run",
     "aegra_api.core.orm:Thread",

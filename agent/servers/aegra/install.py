@@ -13,7 +13,7 @@ from fastapi.responses import JSONResponse
 from psycopg_pool import AsyncConnectionPool
 
 from agent.servers import refusals
-from agent.servers.aegra import crons, deletion, insides
+from agent.servers.aegra import crons, deletion, insides, updates
 from agent.servers.aegra.queue import Queue
 from agent.settings import Settings
 
@@ -46,6 +46,7 @@ def adapt_aegra(app: FastAPI, settings: Settings) -> None:
 def _install_queue(runs_per_user: int) -> Queue:
     queue = Queue(runs_per_user)
     queue.install()
+    updates.install()
     return queue
 
 

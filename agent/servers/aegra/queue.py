@@ -56,7 +56,7 @@ _EXPIRE_ABANDONED = """
     UPDATE runs SET lease_expires_at = now() WHERE status = 'running' AND lease_expires_at IS NULL
     RETURNING run_id
 """
-_LOCK_CREATION = "SELECT pg_advisory_xact_lock(hashtext('deepshelf new runs'), hashtext(:user))"
+LOCK_CREATION = "SELECT pg_advisory_xact_lock(hashtext('deepshelf new runs'), hashtext({}))"
 _IN_THE_WAY = """
     SELECT count(*) FILTER (WHERE status = 'pending'), count(*) FILTER (WHERE thread_id = :thread)
     FROM runs WHERE user_id = :user AND status IN ('pending', 'running')
@@ -134,7 +134,7 @@ async def _create(create: Any, session: Any, thread_id: str, request: Any, user:
     sql = import_module("sqlalchemy").text
     values = {"user": user.identity, "thread": thread_id}
     # Held until Aegra commits the run.
-    await session.execute(sql(_LOCK_CREATION), values)
+    await session.execute(sql(LOCK_CREATION.format(":user")), values)
     waiting, in_thread = (await session.execute(sql(_IN_THE_WAY), values)).one()
     if in_thread and request.multitask_strategy == "reject":
         raise HTTPException(409, "This thread already has a run, and multitask_strategy is 'reject'.")
