@@ -22,6 +22,7 @@ from deepagents.backends.utils import slice_read_response
 from agent.vfs import content, errors
 from agent.vfs.errors import FileError, NotFoundError
 from agent.vfs.file import Edit, Entry, File
+from agent.vfs.matching import searches_cut_short
 from agent.vfs.paths import ROOT, normalise
 from agent.vfs.tree import Tree, check_size
 from agent.vfs.workers import off_loop
@@ -70,10 +71,11 @@ class Backend(Tree, BackendProtocol):
 
     def glob(self, pattern: str, path: str | None = None) -> GlobResult:
         try:
-            found = self.matching(pattern, path or ROOT)
+            with searches_cut_short() as cut:
+                found = self.matching(pattern, path or ROOT)
             if not found and path and (meant := self.meant(path)):
                 return self.glob(pattern, meant)
-            return GlobResult(matches=[_info(entry) for entry in sorted(found)])
+            return GlobResult(matches=[_info(entry) for entry in sorted(found)], truncated=bool(cut))
         except FileError as error:
             return GlobResult(error=str(error))
 
@@ -81,11 +83,13 @@ class Backend(Tree, BackendProtocol):
         self, pattern: str, path: str | None = None, glob: str | None = None, *, max_count: int | None = None
     ) -> GrepResult:
         try:
-            found = self.lines_with(pattern, path or ROOT, glob)
-            matches = sorted(islice(found, max_count), key=lambda match: match["path"])
+            with searches_cut_short() as cut:
+                found = self.lines_with(pattern, path or ROOT, glob)
+                matches = sorted(islice(found, max_count), key=lambda match: match["path"])
+                has_more = next(found, None) is not None
             if not matches and path and (meant := self.meant(path)):
                 return self.grep(pattern, meant, glob, max_count=max_count)
-            return GrepResult(matches=matches, truncated=next(found, None) is not None)
+            return GrepResult(matches=matches, truncated=has_more or bool(cut))
         except FileError as error:
             return GrepResult(error=f"Error: {error}")
 

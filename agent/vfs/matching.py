@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import takewhile
 from unicodedata import normalize
 
@@ -19,6 +21,22 @@ from agent.vfs.errors import BadContentError, BadPathError, TooLargeError
 
 _SHOWN_CHARS = 2000
 _WILDCARD = re.compile(r"[*?\[{\\]")
+_CUT_SHORT: ContextVar[list[str] | None] = ContextVar("deepshelf_cut_short", default=None)
+
+
+@contextmanager
+def searches_cut_short() -> Iterator[list[str]]:
+    """The folders in which a developer's backend gave up early, during this block."""
+    token = _CUT_SHORT.set(folders := list[str]())
+    try:
+        yield folders
+    finally:
+        _CUT_SHORT.reset(token)
+
+
+def note_cut_short(folder: str) -> None:
+    if (folders := _CUT_SHORT.get()) is not None:
+        folders.append(folder)
 
 
 def select(pattern: str | None, folder: str) -> tuple[str, Callable[[str], bool], str | None]:

@@ -24,7 +24,8 @@ from agent.vfs.volumes.base import Expect, Make, Volume, check_room, require
 # How backends say that there is no such file or folder. Any other error means that they do not know.
 _ABSENT = re.compile(
     r"(not.a|is).directory|no such (file|key|directory)"
-    r"|(file|path|folder|directory|key|object|/).*(not.found|does not exist)|^(Error: )?not.found",
+    r"|(^(error)?|file|path|folder|directory|(?<!api.)key|object|blob|/\S*)"
+    r"[\W_]*(404 |was |is )?(not.?found|does not exist)",
     re.IGNORECASE,
 )
 _REFUSALS: dict[str, type[FileError]] = {"permission_denied": ReadOnlyError, "invalid_path": BadPathError}
@@ -122,8 +123,9 @@ class External(Volume):
 
     def _ask(self, path: str, call: Callable[[str], Any], *, changing: bool = False) -> Any:
         failed = "was not changed" if changing else "cannot be read now"
+        inner = paths.below(self.root, path)
         try:
-            result = call(paths.below(self.root, path))
+            result = call(inner)
         except NotImplementedError:
             if not changing:
                 raise
@@ -132,9 +134,14 @@ class External(Volume):
             raise UnavailableError(path, f"{failed}: {type(error).__name__}: {str(error)[:300]}") from error
         # A listing that names a broken link is still a listing.
         is_partial = getattr(result, "entries", None) or getattr(result, "matches", None)
-        if result.error and (changing or not (is_partial or _ABSENT.search(result.error))):
+        # A path may hold spaces, and any words.
+        if result.error and (
+            changing or not (is_partial or _ABSENT.search(result.error.replace(inner, "/")))
+        ):
             kind = _REFUSALS.get(result.error, UnavailableError)
             raise kind(path, f"{failed}: {result.error.removeprefix('Error: ')}")
+        if getattr(result, "truncated", False):
+            matching.note_cut_short(path)
         return result
 
     def _outer(self, inner: str) -> str:

@@ -112,9 +112,21 @@ def test_grep_finds_chinese_in_text_that_is_not_utf8(fs, tmp_path):
         ("File not found: /a.md", True),
         ("NoSuchKey: no such key", True),
         ("not_found", True),
+        ("File '/a.md' does not exist", True),
+        ("GET https://share.example/a.md: 404 Not Found", True),
         ("host not found", False),
+        ("Cannot read /a.md: host not found", False),
+        ("Cannot read /a.md: token does not exist", False),
+        ("API key not found", False),
     ],
 )
 def test_a_backend_may_say_in_its_own_words_that_a_file_is_missing(fs, share, words, is_absent):
     share.download_files = lambda paths: [FileDownloadResponse(paths[0], error=words)]
     assert (fs.write("/share/a.md", "x").error is None) == is_absent
+
+
+def test_a_search_that_the_backend_cut_short_says_so(fs, share):
+    assert not fs.grep("ten", "/").truncated and not fs.glob("*.md", "/share").truncated
+    share.grep = lambda *_: GrepResult(matches=[], truncated=True)
+    share.glob = lambda *_: GlobResult(matches=[], truncated=True)
+    assert fs.grep("ten", "/").truncated and fs.glob("*.md", "/share").truncated
