@@ -1,6 +1,7 @@
 """Holds the platform's own routes to our limits, before the server parses or stores a request."""
 
 import json
+import re
 from contextlib import AsyncExitStack
 from typing import Any
 
@@ -18,6 +19,8 @@ _PLATFORM = ("threads", "runs", "assistants", "store", "mcp", "a2a")
 _CONTENT = ("input", "command", "values", "supersteps", "initial_state", "params", "value")
 _BEFORE_A_VALUE = (b",", b"[", b"{")
 _QUICK_BYTES = 64 * 1024
+# An escaped backslash, a pair of surrogates, or in the group one alone.
+_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.I)
 
 
 class RequestLimits:
@@ -99,6 +102,11 @@ class RequestLimits:
                 _check_metadata(request)
                 if self._only_our_graph and not path.endswith(("/search", "/count")):
                     check_request(request)
+        # No server can store one, and the cluster fails without saying why.
+        if half := next((found[1] for found in _ESCAPE.finditer(body) if found[1]), None):
+            raise BadInputError(
+                f"The request holds half of a character (\\{half.decode()}), as a cut emoji does"
+            )
         return parsed
 
 

@@ -171,8 +171,8 @@ def _check_files(files: Mapping[Any, Any]) -> None:
     if len(files) > limits.INPUT_ITEMS:
         raise InputTooLargeError(f"The input has more than {limits.INPUT_ITEMS:,} files")
     for path, record in files.items():
-        # A record may be base64, and a document's holds its text as well.
-        most = _ENCODED_UPLOAD if isinstance(record, dict) else limits.UPLOAD_BYTES
+        is_encoded = isinstance(record, dict) and record.get("encoding") == "base64"
+        most = _ENCODED_UPLOAD if is_encoded else limits.UPLOAD_BYTES
         if size_of(record.get("content") if isinstance(record, dict) else record) > most:
             raise _too_large(f"The file {str(path)[:200]}", limits.UPLOAD_BYTES)
 

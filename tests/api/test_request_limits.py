@@ -33,6 +33,19 @@ def test_the_platforms_routes_refuse_what_passes_a_limit(team, alice, thread, me
     assert "a" not in alice.get(f"/threads/{thread}").json()["metadata"]
 
 
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [("cut \ud83d", 422), ("\ude00", 422), ("😀 \\ud83d", 200)],
+    ids=["high", "low", "whole"],
+)
+def test_half_a_character_is_refused_by_name(alice, thread, text, status):
+    body = json.dumps(RUN | {"input": {"messages": [text]}})
+    answer = alice.post(
+        f"/threads/{thread}/runs/wait", content=body, headers={"content-type": "application/json"}
+    )
+    assert (answer.status_code, "half of a character" in answer.text) == (status, status == 422)
+
+
 @pytest.mark.parametrize("kind", ["threads", "assistants", "runs/crons"])
 def test_metadata_is_bounded_in_all_also_when_changes_come_at_once(team, alice, kind):
     new = {"graph_id": "agent"} if kind != "runs/crons" else RUN | {"schedule": "0 0 1 1 *", "enabled": False}

@@ -55,9 +55,10 @@ def test_bad_input_is_refused_with_its_cause(given, cause):
     [
         (lambda size: saying("字" * (size // 3)), limits.MESSAGE_BYTES - 1000, "text of messages.* 10 MB"),
         (lambda size: {"files": {"/workspace/a": "a" * size}}, limits.UPLOAD_BYTES, "/workspace/a .* 20 MB"),
+        (lambda size: {"files": {"/a": {"content": "a" * size}}}, limits.UPLOAD_BYTES, "/a .* 20 MB"),
         (attaching, limits.UPLOAD_BYTES, "attachment in messages.* 20 MB"),
     ],
-    ids=["message", "file", "attachment"],
+    ids=["message", "file", "record", "attachment"],
 )
 def test_input_may_reach_its_limit_but_not_pass_it(make, limit, words):
     check_input(make(limit))
