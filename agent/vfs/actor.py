@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Flag, auto
+from threading import Event
 from typing import Literal
 
 from deepagents.middleware.filesystem import FilesystemPermission
 from wcmatch import glob
 
 from agent.vfs import paths
+from agent.vfs.errors import ReadOnlyError
 from agent.vfs.read_tracking import Seen
 
 
@@ -37,6 +39,8 @@ class Actor:
     seen: Seen = field(default_factory=Seen)
     # What the caller should be told beside the result.
     notes: list[str] = field(default_factory=list)
+    # Set when this call, or one that it is part of, is cancelled: its thread goes on regardless.
+    stops: tuple[Event, ...] = ()
 
     def is_denied(self, operation: Literal["read", "write"], path: str) -> bool:
         modes = {_mode(rules, operation, path) for rules in self.rules}
@@ -64,3 +68,8 @@ def acting(actor: Actor) -> Iterator[Actor]:
         yield actor
     finally:
         CURRENT.reset(token)
+
+
+def refuse_if_stopped(path: str) -> None:
+    if (actor := CURRENT.get()) and any(stop.is_set() for stop in actor.stops):
+        raise ReadOnlyError(path, "was not changed: the run was stopped.")

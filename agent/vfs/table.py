@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.vfs import near, paths
-from agent.vfs.actor import Role
+from agent.vfs.actor import Role, refuse_if_stopped
 from agent.vfs.errors import BadPathError, NeedsApprovalError, ReadOnlyError
 from agent.vfs.file import Entry
 from agent.vfs.mount import Action, Mount
@@ -70,6 +70,7 @@ class Table:
     def to_change(self, path: str, action: Action) -> tuple[str, Mount]:
         """The normalised path and its mount, if the caller may do this there."""
         path, actor = paths.normalise(path), self.scope.actor
+        refuse_if_stopped(path)
         mount = self.mount_of(path)
         if path == mount.path:
             raise ReadOnlyError(

@@ -1,5 +1,9 @@
 """Rights are checked in the filesystem, whichever tool asks."""
 
+import asyncio
+import queue
+import threading
+
 import pytest
 from deepagents import FilesystemPermission, create_deep_agent
 from langchain_core.tools import tool
@@ -9,9 +13,12 @@ from langgraph.store.memory import InMemoryStore
 from agent import build_backend
 from agent.models import build_model
 from agent.settings import load_settings
+from tests.support.assistant import Assistant
 from tests.support.deepseek import steps
+from tests.support.turns import asking
 
 FILES = build_backend()
+THREAD = {"configurable": {"thread_id": "t1"}}
 
 
 @tool
@@ -38,6 +45,39 @@ def test_a_subagents_rules_hold_for_a_developers_tool(start, method):
         assistant.fs.write("/memories/d/.a", text)
     assert "permission denied" in delegate(assistant, ("poke", {"method": method, "path": "/memories/d/.a"}))
     assert assistant.fs.get("/memories/d/.a") == b"kept"
+
+
+@pytest.mark.parametrize("is_delegated", [False, True])
+def test_a_tool_that_outlives_its_cancelled_run_changes_nothing(model, is_delegated):
+    begun, cancelled, answers = threading.Event(), threading.Event(), queue.Queue()
+
+    @tool
+    def slow() -> None:
+        """A developer's tool."""
+        begun.set()
+        cancelled.wait(30)
+        answers.put([FILES.write("/memories/late.md", "x").error, FILES.delete("/memories/a.md").error])
+
+    async def cancel():
+        call = ("task", {"subagent_type": "helper", "description": steps(("slow", {}))})
+        run = asyncio.create_task(
+            assistant.graph.ainvoke(asking(call if is_delegated else ("slow", {})), THREAD)
+        )
+        await asyncio.to_thread(begun.wait, 30)
+        run.cancel()
+        await asyncio.wait([run])
+        cancelled.set()
+
+    assistant = Assistant(model, tools=[slow], subagents=[helper()])
+    assistant.fs.write("/memories/a.md", "kept")
+    asyncio.run(cancel())
+    assert all("the run was stopped" in str(answer) for answer in answers.get(timeout=30))
+    assert assistant.fs.find("/memories/a.md") and not assistant.fs.find("/memories/late.md")
+
+
+def test_on_a_server_a_thread_that_has_lost_its_run_is_told_so(monkeypatch):
+    monkeypatch.setattr("agent.servers.is_local", lambda: True)
+    assert "ContextThreadPoolExecutor" in build_backend().write("/memories/a.md", "x").error
 
 
 def test_a_rule_on_reading_holds_for_every_way_of_reading(start):

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from threading import Event
 from typing import Any
 
 from deepagents.middleware.filesystem import FilesystemPermission
@@ -38,10 +39,11 @@ def actor_for(
     parent, seen, role = CURRENT.get(), Seen(had_seen, had_read, is_strict), Role.ASSISTANT | Role.FRAMEWORK
     own = (rules,) if rules else ()
     if parent:
-        return Actor(role, parent.rules + own, approved, parent.change, parent.message_id, seen=seen)
+        all_rules, stops = parent.rules + own, (*parent.stops, Event())
+        return Actor(role, all_rules, approved, parent.change, parent.message_id, seen=seen, stops=stops)
     said = next((m.id for m in reversed(state["messages"]) if isinstance(m, HumanMessage)), None)
     change = said and hashlib.sha256(f"{thread_id} {said}".encode(errors="replace")).hexdigest()[:20]
-    return Actor(role, own, approved, change, said, seen=seen)
+    return Actor(role, own, approved, change, said, seen=seen, stops=(Event(),))
 
 
 def leave_notes(actor: Actor, result: ToolMessage) -> None:

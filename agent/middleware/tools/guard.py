@@ -1,5 +1,6 @@
 """deepagents' file tools, and every other tool call, behind this agent's rules."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -144,8 +145,12 @@ class Guard(FilesystemMiddleware[Any, Any]):
         return actor_for(request.state, thread_id, self._rules, approved, is_strict=is_strict)
 
     async def _act(self, actor: Actor, request: ToolCallRequest, onward: Onward) -> Result:
-        with acting(actor):
-            result = await onward(request)
+        try:
+            with acting(actor):
+                result = await onward(request)
+        except asyncio.CancelledError:
+            actor.stops[-1].set()
+            raise
         if (answer := _answer_in(result)) and answer.status != "error":
             leave_notes(actor, answer)
         return result

@@ -8,6 +8,7 @@ from typing import Any
 
 from agent.teams import Team
 from agent.vfs import paths
+from agent.vfs.actor import refuse_if_stopped
 from agent.vfs.errors import ConflictError, IsFileError, IsFolderError, NotFoundError
 from agent.vfs.file import Edit, Entry, File
 from agent.vfs.scope import Scope
@@ -228,6 +229,7 @@ class StoredFiles(Volume):
         with storage.writing() as writer, writer.step(storage.keys_to_write(path), quick=True) as transaction:
             outside.make_way(transaction, path)
             file, found = made(transaction), Listing(transaction)
+            refuse_if_stopped(path)  # Again, since reading a document or waiting for the lock takes time.
             if found.version(path) != file.version:
                 found.check(path, file.size)
                 entry = history.append(transaction, path, self.authorship(), operation, file, edit, **given)
