@@ -26,38 +26,47 @@ class Totals:
 def find(rows: Mapping[int, Sequence[Any]]) -> Totals:
     """A gap in the rows' numbers, such as a blank line or a labelled total, starts a group."""
     found, sums, count = Totals(), Figures(), 0
-    starts = deque[tuple[int, Figures]](maxlen=_GROUPS)
-    previous, had_label, has_bare_totals = 0, False, False
+    # How many rows came before each group, and their sums.
+    starts = deque([(0, Figures())], maxlen=_GROUPS)
+    previous, above, had_label, has_bare_totals = 0, Figures(), False, False
     for number, row in rows.items():
         if number != previous + 1:
             starts.append((count, dict(sums)))
         figures = {at: cell for at, cell in enumerate(row) if isinstance(cell, Decimal) and cell}
-        has_word = bool(figures and _WORD.search(" ".join(cell for cell in row if isinstance(cell, str))))
+        # In a column of serial numbers, 3 is not the total of 1 and 2.
+        amounts = {at: cell for at, cell in figures.items() if cell - 1 != above.get(at)}
+        has_word = bool(amounts and _WORD.search(" ".join(cell for cell in row if isinstance(cell, str))))
         has_label = any(isinstance(cell, str | date) for cell in row)
         is_bare = had_label and not has_label
-        since = [(0, Figures()), *(starts if has_word or is_bare else [starts[-1]] if starts else [])]
-        # How many rows each span has, and what share of this row's figures are its sums.
-        spans = [(count - start, _share(figures, sums, before)) for start, before in since if start < count]
-        adds_up = any(length > 1 and share == 1 for length, share in spans)
-        repeats = any(share == 1 for _, share in spans)
-        # Prices, shares and balances do not add up.
-        mostly = any(length > 1 and share >= 0.5 for length, share in spans)
-        if (has_word and (repeats or mostly)) or (is_bare and (adds_up or (repeats and has_bare_totals))):
+        since = [(0, Figures()), *(starts if has_word or is_bare else [starts[-1]])]
+        summed = _summed(amounts, sums, count, since)
+        if has_word:
+            # Prices and shares do not add up, so over several rows the largest amount decides.
+            largest = dict([max(amounts.items(), key=lambda pair: abs(pair[1]))])
+            is_total = summed > 0 or _summed(largest, sums, count, since) > 1
+        else:
+            is_total = is_bare and summed > (0 if has_bare_totals else 1)
+        if is_total:
             found.certain.append(number)
             has_bare_totals |= is_bare
             continue
-        previous, had_label, count = number, has_label, count + 1
+        previous, above, had_label, count = number, figures, has_label, count + 1
         for at, cell in figures.items():
             sums[at] = sums.get(at, 0) + cell
-        if has_word or (adds_up and has_label):
+        if has_word or (summed > 1 and has_label):
             found.doubtful.append(number)
             starts.append((count, dict(sums)))
     return found
 
 
-def _share(figures: Figures, sums: Figures, before: Figures) -> float:
-    equal = sum(cell == sums.get(at, 0) - before.get(at, 0) for at, cell in figures.items())
-    return equal / len(figures) if figures else 0
+def _summed(amounts: Figures, sums: Figures, count: int, since: list[tuple[int, Figures]]) -> int:
+    """The most rows just above whose sums these amounts are."""
+    lengths = (
+        count - start
+        for start, before in since
+        if amounts and all(cell == sums.get(at, 0) - before.get(at, 0) for at, cell in amounts.items())
+    )
+    return max(lengths, default=0)
 
 
 def signatures(rows: Mapping[int, Sequence[Any]], after: int) -> list[int]:

@@ -61,6 +61,8 @@ def test_rows_that_are_left_out_are_named_and_can_be_had():
         "D,单价,金额\na,3,300\nb,5,50\n合计金额,4,350\n制表人：,,\n制表日期：,2026-03-01,",
         # None of these is a total.
         "D,项目,金额\n销售,车费,100\n财务,工资汇总,200\n研发,餐费,50",
+        "序号,项目,金额\n1,车费,100\n2,餐费,50\n3,工资汇总,200",
+        "数量,项目,金额\n2,车费,100\n2,餐费,50\n4,Total Energies,200",
         "D,金额\na,50\nb,125\nc,175",
         "D,金额\na,175\n,175",
     ],
@@ -69,8 +71,12 @@ def test_no_amount_counts_twice_and_none_is_lost(text):
     assert sum(row["金额"] for row in read(text).rows) == 350
 
 
+def test_a_serial_number_is_no_total():
+    assert read("序号,事项\n1,开会\n2,出差\n3,汇总周报\n4,报销").notes[0].startswith("4 rows")
+
+
 def test_a_row_that_may_be_a_total_stays_and_is_named():
-    table = read("Abt,Betrag\na,1\nb,2\nSumme A,3\nc,4\nd,5\nSumme B,9\nTotal Rewards,7")
+    table = read("Abt,Betrag\na,10\nb,20\nSumme A,30\nc,40\nd,50\nSumme B,90\nTotal Rewards,7")
     assert len(table.rows) == 7 and re.findall(r"row (\d)", table.notes[-1]) == ["4", "7", "8"]
 
 
