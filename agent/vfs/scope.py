@@ -16,14 +16,8 @@ from agent import servers
 from agent.identity import as_user_id
 from agent.settings import Settings
 from agent.vfs.actor import CURRENT, Actor, Role
-from agent.vfs.errors import UnavailableError
 
 logger = logging.getLogger(__name__)
-
-_OUTSIDE_A_RUN = (
-    "is out of reach outside a run. Give build_backend a store, or start a tool's threads with "
-    "LangChain's ContextThreadPoolExecutor."
-)
 
 
 def in_run() -> bool:
@@ -56,8 +50,6 @@ class Scope:
     def store(self) -> BaseStore:
         if self._store is not None:
             return self._store
-        if not in_run() and (servers.is_local() or servers.is_deployment()):
-            raise UnavailableError("Storage", _OUTSIDE_A_RUN)
         store: BaseStore | None = get_store() if in_run() else None
         return self._stand_in if store is None else store
 

@@ -15,8 +15,6 @@ _LOOKED_AT, _PREAMBLE = 200, 30
 _SUBTOTAL = re.compile(
     r".{1,40}(?:[合小总]计|汇总| (?:sub)?total)|(?:sub)?total(?: for | of |: ?| - | ?\().{1,40}", re.I
 )
-# A ledger's, which have a date as its entries do.
-_PERIOD_TOTAL = re.compile(r"本[日周月季年期页]度?[合累小][计計]")
 
 
 def filled(row: Row) -> int:
@@ -108,8 +106,6 @@ def fill_merges(sheet: Sheet, below: int) -> None:
 def is_total(row: Row, columns: int) -> bool:
     """A firm called Total, in a row as full as the others, is data."""
     texts = [cell for cell in row if isinstance(cell, str) and cell]
-    if any(map(_PERIOD_TOTAL.fullmatch, texts)):
-        return True
     exact = any(map(values.is_total, texts))
     if not exact and (filled(row) == columns or not any(map(_SUBTOTAL.fullmatch, texts))):
         return False

@@ -59,16 +59,39 @@ def test_rows_that_are_left_out_are_named_and_can_be_had():
         "日期,摘要,金额\n2026-03-01,车费,300\n2026-03-31,本月合计,300\n2026-04-02,餐费,50\n2026-04-30,本年累计,990",
         "D,P,金额\na,b,300\nc,d,50\n合计人民币（大写）,叁佰伍拾元整,350\n制表：张三,审核：李四,日期：今天",
         "D,单价,金额\na,3,300\nb,5,50\n合计金额,4,350\n制表人：,,\n制表日期：,2026-03-01,",
+        "D,金额\na,1\nb,349\n,350",
+        "D,金额\na,350\n合计金额,350",
         # None of these is a total.
         "D,项目,金额\n销售,车费,100\n财务,工资汇总,200\n研发,餐费,50",
         "序号,项目,金额\n1,车费,100\n2,餐费,50\n3,工资汇总,200",
         "数量,项目,金额\n2,车费,100\n2,餐费,50\n4,Total Energies,200",
+        "项目,金额\n房租,175\n工资汇总,175",
+        "部门,金额\n综合计划部,100\n综合计划部,100\n综合计划部,200\n计提累计折旧,400\n退款,-450",
+        "D,金额\nTotal Energies,87.5\nTotal Energies,87.5\nTotal Energies,175",
+        "科目,期间,金额\n收入,本月合计,50\n收入,本年累计,300",
         "D,金额\na,50\nb,125\nc,175",
         "D,金额\na,175\n,175",
     ],
 )
 def test_no_amount_counts_twice_and_none_is_lost(text):
     assert sum(row["金额"] for row in read(text).rows) == 350
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "D,n\n销售,100\n,200\n研发,50\n,70\n,420",
+        "摘要,借,贷,余额\na,500,,1500\nb,100,,1600\nc,,150,1450\nd,,50,1400\n,600,200,1400",
+        "工号,n\n7,100\n9,200\n12,50\n30,70\n,420",
+        "D,n\na,1\nb,1\nc,1\nd,2\n合计数量,6",
+    ],
+)
+def test_a_last_row_that_is_nearly_a_total_is_named(text):
+    assert re.search(r"like totals.*row 6", read(text).notes[-1])
+
+
+def test_a_time_is_no_signature():
+    assert len(read("姓名,到岗,工时\n张三,08:00,8\n小计,,8\n王五,09:00,请假").rows) == 2
 
 
 def test_a_serial_number_is_no_total():
