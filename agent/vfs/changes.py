@@ -66,18 +66,21 @@ def undo(tree: Tree, volumes: Mapping[str, StoredFiles], change: str) -> Change:
     for path in (*steps, *drafts):
         tree.to_change(path, "write")
     if later := _in_the_way(tree, made, steps, drafts):
-        undos = (entry for volume in volumes.values() for entry in volume.revisions.tagged(kind="undo"))
+        undos = [entry for volume in volumes.values() for entry in volume.revisions.tagged(kind="undo")]
         if change not in _undone(undos):
             raise InTheWayError(later, "changed again since then, so nothing was undone. Undo that first.")
         # An undo that was cut short goes on with the rest.
-        steps = {p: step for p, step in steps.items() if not _as_left(tree, p, step[0])(_version(tree, p))}
+        done = {entry.was or entry.path for entry in undos if entry.undoes == change}
+        done |= {path for path, step in steps.items() if _as_left(tree, path, step[0])(_version(tree, path))}
+        steps = {path: step for path, step in steps.items() if path not in done}
         if not steps or _in_the_way(tree, made, steps, drafts):
             raise AlreadyUndoneError(named)
     if lost := [path for path, (before, _) in steps.items() if before and before not in kept]:
         raise InTheWayError(
             sorted(lost), "no longer has the earlier text in its history, so nothing was undone."
         )
-    actor = replace(tree.scope.actor, change=new_token(), undoes=change)
+    # Once begun, it is finished even if its run is stopped.
+    actor = replace(tree.scope.actor, change=new_token(), undoes=change, stops=())
     with acting(actor):
         for path, version in drafts.items():
             _bring_back(tree, path, kept[version], None)

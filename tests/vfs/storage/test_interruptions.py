@@ -121,3 +121,15 @@ def test_an_interrupted_undo_is_finished_by_the_next(store):
         with suppress(AlreadyUndoneError):
             fs.undo(changes[fs.scope.user])
         assert [text for text, *_ in state(fs).values()] in ([b"jade", b"opal"], [b"opal", b"jade"])
+
+
+@only("in-memory")
+def test_an_undo_that_was_finished_is_not_made_again(fs):
+    for path in (OLD, "/memories/a/other.md"):
+        fs.write(path, "x")
+    fs.remove("/memories/a")
+    fs.undo(change := fs.changes()[0].id)
+    fs.remove(OLD)
+    with pytest.raises(AlreadyUndoneError):
+        fs.undo(change)
+    assert fs.find(OLD) is None
