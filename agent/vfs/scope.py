@@ -53,6 +53,11 @@ class Scope:
         store: BaseStore | None = get_store() if in_run() else None
         return self._stand_in if store is None else store
 
+    @property
+    def lacks_servers_store(self) -> bool:
+        """On a server, a thread that has no run would write to a stand-in that nobody reads."""
+        return self._store is None and not in_run() and (servers.is_local() or servers.is_deployment())
+
     @cached_property
     def _stand_in(self) -> BaseStore:
         if self.settings.storage != "disk":

@@ -5,10 +5,15 @@ from dataclasses import replace
 
 from agent.vfs import near, paths
 from agent.vfs.actor import Role, refuse_if_stopped
-from agent.vfs.errors import BadPathError, NeedsApprovalError, ReadOnlyError
+from agent.vfs.errors import BadPathError, NeedsApprovalError, ReadOnlyError, UnavailableError
 from agent.vfs.file import Entry
 from agent.vfs.mount import Action, Mount
 from agent.vfs.scope import Scope
+
+_OUTSIDE_A_RUN = (
+    "cannot be changed outside a run. Give build_backend a store, or start a tool's threads with "
+    "LangChain's ContextThreadPoolExecutor."
+)
 
 
 class Table:
@@ -80,6 +85,8 @@ class Table:
         if is_in_no_team and (meant := self._near_team(path)):
             raise ReadOnlyError(path, f"is not in a team folder of this user. Did you mean {meant}?")
         mount.check(actor, path, action)
+        if mount.kept in ("items", "records") and self.scope.lacks_servers_store:
+            raise UnavailableError(path, _OUTSIDE_A_RUN)
         if Role.USER in actor.role:
             return path, mount
         if mount.approval and not actor.has_approval(path):

@@ -78,6 +78,9 @@ def test_a_tool_that_outlives_its_cancelled_run_changes_nothing(model, is_delega
 def test_on_a_server_a_thread_that_has_lost_its_run_is_told_so(monkeypatch):
     monkeypatch.setattr("agent.servers.is_local", lambda: True)
     assert "ContextThreadPoolExecutor" in build_backend().write("/memories/a.md", "x").error
+    assert build_backend().grep("minutes", "/").matches
+    monkeypatch.setenv("DEEPSHELF_STORAGE", "disk")
+    assert build_backend().write("/memories/a.md", "x").error is None
 
 
 def test_a_rule_on_reading_holds_for_every_way_of_reading(start):

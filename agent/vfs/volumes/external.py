@@ -25,7 +25,7 @@ from agent.vfs.volumes.base import Expect, Make, Volume, check_room, require
 _ABSENT = re.compile(
     r"(not.a|is).directory|no such (file|key|directory)"
     r"|(^(error)?|file|path|folder|directory|(?<!api.)key|object|blob|/\S*)"
-    r"[\W_]*(404 |was |is )?(not.?found|does not exist)",
+    r"( \([^()]*\))?[\W_]*(404 |was |is )?(not.?found|does not exist)",
     re.IGNORECASE,
 )
 _REFUSALS: dict[str, type[FileError]] = {"permission_denied": ReadOnlyError, "invalid_path": BadPathError}
@@ -134,10 +134,7 @@ class External(Volume):
             raise UnavailableError(path, f"{failed}: {type(error).__name__}: {str(error)[:300]}") from error
         # A listing that names a broken link is still a listing.
         is_partial = getattr(result, "entries", None) or getattr(result, "matches", None)
-        # A path may hold spaces, and any words.
-        if result.error and (
-            changing or not (is_partial or _ABSENT.search(result.error.replace(inner, "/")))
-        ):
+        if result.error and (changing or not (is_partial or _is_absent(result.error, inner))):
             kind = _REFUSALS.get(result.error, UnavailableError)
             raise kind(path, f"{failed}: {result.error.removeprefix('Error: ')}")
         if getattr(result, "truncated", False):
@@ -153,3 +150,9 @@ class External(Volume):
         size, modified_at = info.get("size", 0), info.get("modified_at", "")
         version = f"{modified_at} {size}" if modified_at else ""
         return Entry(self._outer(info["path"]), info.get("is_dir", False), size, modified_at, version)
+
+
+def _is_absent(error: str, path: str) -> bool:
+    """The error may name the path with no leading slash, and a path may hold spaces."""
+    named = re.sub(rf"(?<![\w/])/?{re.escape(path.lstrip('/'))}(?!\w)", "/", error) if path != "/" else error
+    return bool(_ABSENT.search(error) or _ABSENT.search(named))

@@ -114,6 +114,8 @@ def test_grep_finds_chinese_in_text_that_is_not_utf8(fs, tmp_path):
         ("not_found", True),
         ("File '/a.md' does not exist", True),
         ("GET https://share.example/a.md: 404 Not Found", True),
+        ("File 'a.md' not found", True),
+        ("Folder /a.md (id 3) not found", True),
         ("host not found", False),
         ("Cannot read /a.md: host not found", False),
         ("Cannot read /a.md: token does not exist", False),
