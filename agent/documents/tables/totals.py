@@ -20,6 +20,8 @@ _PERIOD = re.compile(r"本[日周月季年期页]度?[合累小][计計]")
 _SIGNED = re.compile(r"\D[:：](?!//)")
 # A total may span this many groups, or all of them.
 _GROUPS = 40
+# A workbook keeps 15 digits of each third, and 100 for their sum.
+_ROUNDING = Decimal("1e-13")
 
 Figures = dict[int, Decimal]
 Verdict = Literal["total", "doubtful", "data"]
@@ -98,7 +100,8 @@ class _Above:
         """Runs of rows just above: each one's length, and the columns in which `row` has its sum."""
         found = []
         for start, before in [(0, Figures()), *(self.groups if is_likely else [self.groups[-1]])]:
-            if equal := {at for at in amounts if row.figures[at] == self.sums.get(at, 0) - before.get(at, 0)}:
+            gaps = ((at, self.sums.get(at, 0) - before.get(at, 0) - row.figures[at]) for at in amounts)
+            if equal := {at for at, gap in gaps if abs(gap) <= abs(row.figures[at]) * _ROUNDING}:
                 found.append((self.count - start, equal))
         return found
 

@@ -90,6 +90,12 @@ def test_a_last_row_that_is_nearly_a_total_is_named(text):
     assert re.search(r"like totals.*row 6", read(text).notes[-1])
 
 
+def test_a_total_is_found_though_its_parts_were_rounded():
+    third = Decimal("33.3333333333333")
+    sheet = sheets.Sheet("", [["a", "b"], *([name, third] for name in "xyz"), ["", Decimal(100)]])
+    assert len(read_rows([sheet]).rows) == 3
+
+
 def test_a_time_is_no_signature():
     assert len(read("姓名,到岗,工时\n张三,08:00,8\n小计,,8\n王五,09:00,请假").rows) == 2
 
