@@ -8,6 +8,7 @@ import os
 import sys
 import warnings
 from base64 import b64encode
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 
@@ -42,31 +43,30 @@ def main(request: str, memory_mb: str, seconds: str) -> None:
 def _inner(name: str, data: bytes, wanted: str) -> dict[str, object]:
     from agent.documents.reading.packed import take_out
 
+    damage = UnreadableError("damaged", cause="it cannot be unpacked")
+    return _or_problem(lambda: take_out(name, data, wanted), damage)
+
+
+def _picture(name: str, data: bytes, place: str) -> dict[str, object]:
+    from agent.documents.reading.rendering import render
+
+    def rendered() -> dict[str, object]:
+        content, kind = render(name, data, place)
+        return {"base64": b64encode(content).decode(), "mime_type": kind}
+
+    damage = UnreadableError("damaged_image", cause="it cannot be decoded")
+    return {"place": place, **_or_problem(rendered, damage)}
+
+
+def _or_problem(work: Callable[[], dict[str, object]], damage: UnreadableError) -> dict[str, object]:
     try:
-        return take_out(name, data, wanted)
+        return work()
     except MemoryError:
         raise
     except (DocumentTooLargeError, UnreadableError) as error:
         return {"problem": str(error)}
-    except Exception:  # Unpacking a damaged file can raise anything.
-        return {"problem": str(UnreadableError("damaged", cause="it cannot be unpacked"))}
-
-
-def _picture(name: str, data: bytes, place: str) -> dict[str, str]:
-    from agent.documents.reading.rendering import render
-
-    try:
-        content, kind = render(name, data, place)
-    except MemoryError:
-        raise
-    except (DocumentTooLargeError, UnreadableError) as error:
-        return {"place": place, "problem": str(error)}
-    except Exception:  # A decoder can raise anything on a damaged file.
-        return {
-            "place": place,
-            "problem": str(UnreadableError("damaged_image", cause="it cannot be decoded")),
-        }
-    return {"place": place, "base64": b64encode(content).decode(), "mime_type": kind}
+    except Exception:  # A library can raise anything on a damaged file.
+        return {"problem": str(damage)}
 
 
 def _limit(memory_mb: int, seconds: float) -> None:

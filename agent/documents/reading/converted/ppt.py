@@ -9,7 +9,7 @@ from olefile import OleFileIO
 
 from agent.documents.reading.converted.blocks import Blocks, parse
 from agent.documents.reading.converted.looks import Looks
-from agent.documents.reading.converted.ppt_tables import NARROW_TEXT, WIDE_TEXT, with_tables
+from agent.documents.reading.converted.ppt_tables import ENCODINGS, with_tables
 from agent.documents.reading.marks import PLAIN, Look, symbol_font
 from agent.documents.reading.messages import Note, note
 from agent.documents.reading.result import Extracted, assemble, bounded, require_words
@@ -64,9 +64,9 @@ def _runs(stream: bytes) -> Iterator[tuple[str, Look]]:
         body, at = stream[at : at + size], at + size
         if kind == _FONT_NAME:
             fonts.append(symbol_font(body[:64].decode("utf-16-le", "replace").partition("\0")[0]))
-        elif kind in (WIDE_TEXT, NARROW_TEXT):
+        elif kind in ENCODINGS:
             yield text, PLAIN
-            text = body.decode("utf-16-le" if kind == WIDE_TEXT else "latin-1", "replace") + "\r"
+            text = body.decode(ENCODINGS[kind], "replace") + "\r"
         elif kind == _STYLES and text:
             yield from _styled(text, BytesIO(body), fonts)
             text = ""

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from agent.documents.reading.result import MERGED, table
 
-WIDE_TEXT, NARROW_TEXT = 4000, 4008
+# The kinds of record that hold text.
+ENCODINGS = {4000: "utf-16-le", 4008: "latin-1"}
 _GROUP, _SHAPE, _ANCHOR, _MORE_OPTIONS = 0xF003, 0xF004, 0xF00F, 0xF122
 _IS_TABLE = 0x39F
 
@@ -75,8 +76,8 @@ def _cell(shape: memoryview) -> Cell | None:
         if kind == _ANCHOR:
             box = struct.unpack("<4i", body)
         for _, of, words in _records(body) if first & 0xF == 0xF else ():
-            if of in (WIDE_TEXT, NARROW_TEXT):
-                text = bytes(words).decode("utf-16-le" if of == WIDE_TEXT else "latin-1", "replace")
+            if of in ENCODINGS:
+                text = bytes(words).decode(ENCODINGS[of], "replace")
     paragraphs = [paragraph for paragraph in text.split("\r") if paragraph.strip()]
     return (box, paragraphs) if box[0] < box[2] and box[1] < box[3] else None
 
